@@ -1,0 +1,46 @@
+"""Compare methods that extract vessel centerlines from 3D images."""
+
+from importlib import import_module
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+__version__ = "0.1.0"
+
+# In a checkout the plugin folders lie beside this package; installed, they lie inside it.
+_package = Path(__file__).parent
+if not (_package / "methods").is_dir():
+    __path__.append(str(_package.parent))
+
+if TYPE_CHECKING:
+    from centerbench.core.centerline import Centerline as Centerline
+    from centerbench.core.dataset import Case as Case
+    from centerbench.core.dataset import Dataset as Dataset
+    from centerbench.core.dataset import DatasetInfo as DatasetInfo
+    from centerbench.core.errors import InputError as InputError
+    from centerbench.core.method import Context as Context
+    from centerbench.core.method import Method as Method
+    from centerbench.core.method import Range as Range
+    from centerbench.core.metric import Column as Column
+    from centerbench.core.metric import Comparison as Comparison
+    from centerbench.core.metric import Metric as Metric
+    from centerbench.core.volume import Grid as Grid
+    from centerbench.core.volume import Mask as Mask
+    from centerbench.core.volume import Volume as Volume
+
+# Public names load on first use, so that `--help` does not wait for numpy.
+_EXPORTS = {
+    "core.centerline": ["Centerline"],
+    "core.dataset": ["Case", "Dataset", "DatasetInfo"],
+    "core.errors": ["InputError"],
+    "core.method": ["Context", "Method", "Range"],
+    "core.metric": ["Column", "Comparison", "Metric"],
+    "core.volume": ["Grid", "Mask", "Volume"],
+}
+_HOMES = {name: module for module, names in _EXPORTS.items() for name in names}
+__all__ = sorted(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'centerbench' has no attribute {name!r}")
+    return getattr(import_module(f"centerbench.{_HOMES[name]}"), name)

@@ -1,0 +1,162 @@
+"""The graph that every method ends in."""
+
+from collections.abc import Sequence
+from dataclasses import KW_ONLY, dataclass, field, replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from centerbench.core.errors import InputError
+from centerbench.core.volume import Array, Unit, check_unit, transform
+
+if TYPE_CHECKING:
+    import networkx as nx
+
+
+@dataclass(frozen=True, eq=False)
+class Centerline:
+    """An undirected graph of straight edges in LPS world coordinates. Loops and lone points are allowed.
+
+    `points` is (N, 3) and `edges` is (E, 2), indices into it. An edge given twice is kept once, and an
+    edge from a node to itself is dropped, since either would count as a loop. `Centerline()` is empty.
+    """
+
+    points: Array = field(default_factory=lambda: np.empty((0, 3)))
+    edges: Array = field(default_factory=lambda: np.empty((0, 2), np.int64))
+    radii: Array | None = None
+    _: KW_ONLY
+    unit: Unit = "voxel"
+    roots: Array | None = None
+    """The nodes at which trees begin, where they are known."""
+    confidence: Array | None = None
+    """A value in [0, 1] for each node, where the method gives one."""
+
+    def __post_init__(self) -> None:
+        check_unit(self.unit)
+        points = _rows(self.points, 3, "points").astype(np.float64, copy=False)
+        if not np.isfinite(points).all():
+            raise InputError("a centerline's points must be finite")
+        object.__setattr__(self, "points", points)
+        edges = _nodes(_rows(self.edges, 2, "edges"), len(points), "edges")
+        object.__setattr__(self, "edges", _distinct(edges, len(points)))
+        if self.roots is not None:
+            object.__setattr__(self, "roots", _nodes(np.ravel(self.roots), len(points), "roots"))
+        for name in ("radii", "confidence"):
+            if getattr(self, name) is not None:
+                values = np.asarray(getattr(self, name), dtype=np.float64)
+                if values.shape != (len(points),) or not (np.isfinite(values) & (values >= 0)).all():
+                    raise InputError(f"a centerline's {name} must be one finite value ≥ 0 for each point")
+                object.__setattr__(self, name, values)
+
+    @classmethod
+    def from_voxels(cls, array: Array, affine: Array | None = None) -> "Centerline":
+        """The graph of a voxel skeleton, with the pieces and loops of the voxels' union.
+
+        There is a node for each non-zero voxel, in the order of `np.argwhere(array)`.
+        """
+        from centerbench.core.voxel_graph import nonzero_voxels
+
+        return cls.from_indices(nonzero_voxels(np.asarray(array)), affine)
+
+    @classmethod
+    def from_indices(cls, voxels: Array, affine: Array | None = None) -> "Centerline":
+        """`from_voxels` for a list of distinct (N, 3) integer indices. Nodes keep that order."""
+        from centerbench.core.voxel_graph import voxel_edges
+
+        affine = np.eye(4) if affine is None else np.asarray(affine, dtype=np.float64)
+        voxels = _rows(voxels, 3, "voxels").astype(np.int64, copy=False)
+        return cls(transform(affine, voxels), voxel_edges(voxels, affine))
+
+    @classmethod
+    def concatenate(cls, parts: Sequence["Centerline"]) -> "Centerline":
+        """The parts side by side, unjoined. Radii, roots and confidence stay if all parts have them."""
+        parts = [part for part in parts if len(part.points)] or parts[:1]
+        if not parts:
+            return cls()
+        starts = np.cumsum([0] + [len(part.points) for part in parts[:-1]])
+
+        def joined(name: str, *, renumber: bool = False) -> Array | None:
+            values = [getattr(part, name) for part in parts]
+            if any(value is None for value in values):
+                return None
+            return np.concatenate([v + s if renumber else v for v, s in zip(values, starts, strict=True)])
+
+        return cls(
+            np.concatenate([part.points for part in parts]),
+            np.concatenate([part.edges + start for part, start in zip(parts, starts, strict=True)]),
+            joined("radii"),
+            unit=parts[0].unit,
+            roots=joined("roots", renumber=True),
+            confidence=joined("confidence"),
+        )
+
+    @property
+    def degrees(self) -> Array:
+        return np.bincount(self.edges.ravel(), minlength=len(self.points))
+
+    @property
+    def edge_lengths(self) -> Array:
+        return np.linalg.norm(self.points[self.edges[:, 0]] - self.points[self.edges[:, 1]], axis=1)
+
+    def components(self) -> tuple[int, Array]:
+        """The number of connected pieces, and each node's piece."""
+        from scipy.sparse import coo_array
+        from scipy.sparse.csgraph import connected_components
+
+        size = len(self.points)
+        links = coo_array((np.ones(len(self.edges), bool), tuple(self.edges.T)), shape=(size, size))
+        count, labels = connected_components(links, directed=False)
+        return int(count), labels
+
+    def betti(self) -> tuple[int, int]:
+        """The numbers of pieces and of independent loops."""
+        pieces = self.components()[0]
+        return pieces, len(self.edges) - len(self.points) + pieces
+
+    def select(self, keep: Array) -> "Centerline":
+        """The nodes where the boolean `keep` holds, with the edges between them."""
+        renumbered = np.cumsum(keep) - 1
+        return replace(
+            self,
+            points=self.points[keep],
+            edges=renumbered[self.edges[keep[self.edges].all(axis=1)]],
+            radii=None if self.radii is None else self.radii[keep],
+            roots=None if self.roots is None else renumbered[self.roots[keep[self.roots]]],
+            confidence=None if self.confidence is None else self.confidence[keep],
+        )
+
+    def to_networkx(self) -> "nx.Graph[int]":
+        """Nodes carry `position`, and `radius` where known; edges carry `length`."""
+        import networkx as nx
+
+        graph: nx.Graph[int] = nx.Graph(unit=self.unit)
+        graph.add_nodes_from((node, {"position": tuple(p)}) for node, p in enumerate(self.points.tolist()))
+        if self.radii is not None:
+            nx.set_node_attributes(graph, dict(enumerate(self.radii.tolist())), "radius")
+        edges = zip(*self.edges.T.tolist(), self.edge_lengths.tolist(), strict=True)
+        graph.add_weighted_edges_from(edges, weight="length")
+        return graph
+
+
+def _rows(values: Array, width: int, name: str) -> Array:
+    array = np.asarray(values)
+    if array.size == 0:
+        return array.reshape(0, width)
+    if array.ndim != 2 or array.shape[1] != width:
+        raise InputError(f"a centerline's {name} must have the shape (N, {width}), not {array.shape}")
+    return array
+
+
+def _nodes(values: Array, count: int, name: str) -> Array:
+    if values.size and (values.dtype.kind not in "iu" or values.min() < 0 or values.max() >= count):
+        raise InputError(f"a centerline's {name} must be whole numbers from 0 to {count - 1}, one per point")
+    return values.astype(np.int64, copy=False)
+
+
+def _distinct(edges: Array, count: int) -> Array:
+    first, second = edges.T
+    keys = np.minimum(first, second) * count + np.maximum(first, second)
+    if (first != second).all() and np.diff(np.sort(keys)).all():
+        return edges
+    kept = edges[np.sort(np.unique(keys, return_index=True)[1])]
+    return kept[kept[:, 0] != kept[:, 1]]

@@ -1,0 +1,52 @@
+"""The interface of every metric family."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import ClassVar, Literal
+
+from centerbench.core.centerline import Centerline
+from centerbench.core.volume import Grid, Mask
+
+
+@dataclass(frozen=True)
+class Column:
+    """One number that a metric gives, declared once for every table and plot."""
+
+    key: str
+    label: str
+    better: Literal["higher", "lower"] | None
+    """`None` for a count or size that is neither good nor bad."""
+    worst: float | None
+    """What a failed case scores: `inf` where there is no bound, `None` where `better` is."""
+    unit: Literal["share", "count", "world"] = "share"
+
+
+@dataclass(frozen=True, eq=False)
+class Comparison:
+    """What one method made of one case, beside what is known about the case. Any part may be absent."""
+
+    prediction: Centerline | None = None
+    reference: Centerline | None = None
+    tolerance: float = 1.0
+    """In world units."""
+    grid: Grid | None = None
+    predicted_mask: Mask | None = None
+    """The last mask that the pipeline made, if it made one."""
+    reference_mask: Mask | None = None
+    flipped_prediction: Centerline | None = None
+    """The prediction for the same scene stored with its array axes reversed, in the same world frame."""
+
+
+class Metric(ABC):
+    """A family of scores. Subclass it as a frozen dataclass."""
+
+    columns: ClassVar[tuple[Column, ...]]
+
+    @abstractmethod
+    def applies(self, comparison: Comparison) -> bool:
+        """Whether the parts that this family needs are there. If not, its cells stay blank."""
+
+    @abstractmethod
+    def __call__(self, comparison: Comparison) -> Mapping[str, float]:
+        """A value for each column's key; NaN where one is undefined."""

@@ -1,0 +1,117 @@
+"""Images and masks, with the geometry that places them in the world."""
+
+from dataclasses import KW_ONLY, dataclass, field
+from typing import Any, Literal, Self, get_args
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from centerbench.core.errors import InputError
+
+Array = NDArray[Any]
+Unit = Literal["mm", "µm", "voxel"]
+"""`voxel` means that neither the file nor the user stated a unit."""
+
+
+def check_unit(unit: str) -> None:
+    if unit not in get_args(Unit):
+        raise InputError(f"unknown unit {unit!r}: use one of {', '.join(get_args(Unit))}")
+
+
+def transform(affine: Array, points: ArrayLike) -> Array:
+    """Apply a 4×4 affine to points of shape (..., 3)."""
+    return np.asarray(points, dtype=np.float64) @ affine[:3, :3].T + affine[:3, 3]
+
+
+@dataclass(frozen=True, eq=False)
+class Grid:
+    """Where voxels lie: `affine` takes an array index to the LPS position of that voxel's centre."""
+
+    shape: tuple[int, ...]
+    affine: Array = field(default_factory=lambda: np.eye(4))
+    unit: Unit = "voxel"
+
+    def __post_init__(self) -> None:
+        affine = np.array(self.affine, dtype=np.float64)
+        if len(self.shape) != 3 or min(self.shape) < 1:
+            raise InputError(f"a volume needs three axes of at least one voxel, not the shape {self.shape}")
+        if affine.shape != (4, 4) or not np.isfinite(affine).all() or np.linalg.det(affine[:3, :3]) == 0:
+            raise InputError(f"an affine must be a finite, invertible 4×4 matrix, not {affine.tolist()}")
+        check_unit(self.unit)
+        object.__setattr__(self, "shape", tuple(int(side) for side in self.shape))
+        object.__setattr__(self, "affine", affine)
+
+    @property
+    def spacing(self) -> Array:
+        """The voxel's side along each array axis, in world units."""
+        return np.linalg.norm(self.affine[:3, :3], axis=0)
+
+    def to_world(self, indices: ArrayLike) -> Array:
+        return transform(self.affine, indices)
+
+    def to_index(self, points: ArrayLike) -> Array:
+        """Fractional array indices of world points."""
+        return transform(np.linalg.inv(self.affine), points)
+
+    def contains(self, voxels: Array) -> Array:
+        """Which of these (N, 3) integer indices lie in the array."""
+        return ((voxels >= 0) & (voxels < self.shape)).all(axis=-1)
+
+    def resized(self, shape: tuple[int, ...]) -> "Grid":
+        """The same box, divided into another number of voxels."""
+        step = np.divide(self.shape, shape)
+        scale = np.diag([*step, 1.0])
+        scale[:3, 3] = (step - 1) / 2
+        return Grid(shape, self.affine @ scale, self.unit)
+
+    def matches(self, other: "Grid") -> bool:
+        """Whether both put every voxel in the same place, to a hundredth of a voxel."""
+        if (self.shape, self.unit) != (other.shape, other.unit):
+            return False
+        corners = np.indices((2, 2, 2)).reshape(3, -1).T * self.shape
+        return bool(np.abs(other.to_index(self.to_world(corners)) - corners).max() < 0.01)
+
+    def __str__(self) -> str:
+        spacing = "×".join(f"{side:.4g}" for side in self.spacing)
+        origin = ", ".join(f"{value:.6g}" for value in self.affine[:3, 3])
+        axes = (np.round(self.affine[:3, :3] / self.spacing, 4).T + 0.0).tolist()
+        return f"{'×'.join(map(str, self.shape))} at {spacing} {self.unit}, origin ({origin}), axes {axes}"
+
+
+@dataclass(frozen=True, eq=False)
+class Volume:
+    """A 3D image. Readers index it [x, y, z], that is column, row, slice, in any memory order."""
+
+    array: Array
+    affine: Array = field(default_factory=lambda: np.eye(4))
+    unit: Unit = "voxel"
+    _: KW_ONLY
+    dark: bool = False
+    """Whether vessels are darker than their surroundings."""
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "array", np.asarray(self.array))
+        object.__setattr__(self, "affine", self.grid.affine)
+
+    @classmethod
+    def on(cls, grid: Grid, array: Array) -> Self:
+        """`array`, placed on `grid`."""
+        return cls(array, grid.affine, grid.unit)
+
+    @property
+    def grid(self) -> Grid:
+        return Grid(self.array.shape, self.affine, self.unit)
+
+    @property
+    def spacing(self) -> Array:
+        return self.grid.spacing
+
+
+@dataclass(frozen=True, eq=False)
+class Mask(Volume):
+    """A boolean volume, true inside vessels. Any value above zero counts as inside."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.array.dtype != np.bool_:
+            object.__setattr__(self, "array", self.array > 0)

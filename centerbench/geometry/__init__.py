@@ -1,0 +1,1 @@
+"""Kernels on voxels and curves that plugins share."""

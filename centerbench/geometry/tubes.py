@@ -1,0 +1,52 @@
+"""The solid tubes around a graph with radii, from which phantoms are painted."""
+
+import numpy as np
+from numba import njit
+
+from centerbench.core.centerline import Centerline
+from centerbench.core.errors import InputError
+from centerbench.core.volume import Array, Grid, Mask
+from centerbench.geometry.raster import draw_array
+
+
+def wall_distance(centerline: Centerline, grid: Grid, reach: float) -> Array:
+    """Each voxel centre's distance to the nearest tube wall: negative inside, and capped at `reach`.
+
+    The radius varies linearly along an edge. The result is float32, in world units.
+    """
+    if centerline.radii is None:
+        raise InputError("tubes need a centerline with radii")
+    distance = np.full(grid.shape, reach, np.float32)
+    voxels_per_unit = np.linalg.norm(np.linalg.inv(grid.affine[:3, :3]), axis=1)
+    indices = grid.to_index(centerline.points)
+    _paint(distance, indices, centerline.edges, centerline.radii, grid.affine, voxels_per_unit, float(reach))
+    return distance
+
+
+def tube_mask(centerline: Centerline, grid: Grid) -> Mask:
+    """The voxels whose centres lie in a tube, and the axis itself, so that thin tubes stay connected."""
+    return Mask.on(grid, (wall_distance(centerline, grid, 0.0) < 0) | draw_array(centerline, grid))
+
+
+@njit(cache=True)
+def _paint(
+    distance: Array, indices: Array, edges: Array, radii: Array, affine: Array, scale: Array, reach: float
+) -> None:
+    low, high, along = np.empty(3, np.int64), np.empty(3, np.int64), np.empty(3)
+    for a, b in edges:
+        for axis in range(3):
+            margin = (max(radii[a], radii[b]) + reach) * scale[axis]
+            low[axis] = max(0, int(np.ceil(min(indices[a, axis], indices[b, axis]) - margin)))
+            high[axis] = min(distance.shape[axis], int(max(indices[a, axis], indices[b, axis]) + margin) + 1)
+            along[axis] = (affine[axis, :3] * (indices[b] - indices[a])).sum()
+        squared_length = max((along**2).sum(), 1e-24)
+        for i in range(low[0], high[0]):
+            for j in range(low[1], high[1]):
+                for k in range(low[2], high[2]):
+                    u, v, w = i - indices[a, 0], j - indices[a, 1], k - indices[a, 2]
+                    x = affine[0, 0] * u + affine[0, 1] * v + affine[0, 2] * w
+                    y = affine[1, 0] * u + affine[1, 1] * v + affine[1, 2] * w
+                    z = affine[2, 0] * u + affine[2, 1] * v + affine[2, 2] * w
+                    t = min(1.0, max(0.0, (x * along[0] + y * along[1] + z * along[2]) / squared_length))
+                    gap = np.sqrt((x - t * along[0]) ** 2 + (y - t * along[1]) ** 2 + (z - t * along[2]) ** 2)
+                    distance[i, j, k] = min(distance[i, j, k], gap - radii[a] - t * (radii[b] - radii[a]))
