@@ -1,0 +1,179 @@
+"""A mask as runs of voxels along its rows, so that work follows the vessels and not the empty volume."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numba import njit
+
+from centerbench.core.volume import Array, Grid
+
+
+@dataclass(frozen=True, eq=False)
+class Runs:
+    """The runs of `array.transpose(axes)`, whose rows are contiguous in memory and which has `shape`.
+
+    Row `i * shape[1] + j` owns `spans[first[row]:first[row + 1]]`, each a start and a stop.
+    """
+
+    first: Array
+    spans: Array
+    shape: tuple[int, ...]
+    axes: tuple[int, ...]
+
+    @classmethod
+    def of(cls, array: Array) -> "Runs":
+        axes = tuple(np.argsort(-np.abs(array.strides), kind="stable").tolist())
+        stored = np.ascontiguousarray(array.transpose(axes)).view(np.uint8)
+        rows = stored.reshape(-1, stored.shape[2])
+        rows.flags.writeable = False  # so that one compiled kernel serves read-only arrays too
+        first, spans = _encode(rows)
+        return cls(first, spans, stored.shape, axes)
+
+    def filled(self) -> "Runs":
+        """The mask with its cavities filled: background that no 6-connected path joins to the border."""
+        first, spans = _fill(self.first, self.spans, self.shape[0], self.shape[1])
+        return replace(self, first=first, spans=spans)
+
+    def to_array(self) -> Array:
+        stored = np.zeros(self.shape, bool)
+        _decode(self.first, self.spans, stored.reshape(-1, self.shape[2]))
+        return stored.transpose(np.argsort(self.axes))
+
+    def radii(self, indices: Array, grid: Grid) -> Array:
+        """The world distance from each of (N, 3) fractional indices to the nearest background voxel's centre.
+
+        The volume's border is no wall, since vessels run on beyond it, unless there is no background at all.
+        """
+        axes = list(self.axes)
+        points = np.ascontiguousarray(indices[:, axes], np.float64)
+        steps = grid.affine[:3, axes]
+        plane_gaps = 1 / np.linalg.norm(np.linalg.inv(steps), axis=1)
+        if (self.spans[:, 1] - self.spans[:, 0]).sum() == np.prod(self.shape):
+            return (np.minimum(points + 1, self.shape - points) * plane_gaps).min(axis=1).clip(0)
+        return _nearest(self.first, self.spans, self.shape, points, steps.T @ steps, plane_gaps[:2].min())
+
+
+def fill_cavities(array: Array) -> Array:
+    """A copy of a boolean array with its closed cavities filled."""
+    return Runs.of(array).filled().to_array()
+
+
+@njit(cache=True)
+def _encode(rows: Array) -> tuple[Array, Array]:
+    first = np.zeros(len(rows) + 1, np.int64)
+    width = rows.shape[1]
+    bounds = np.empty(64 * (width + 2), np.int32)
+    count = 0
+    for r in range(len(rows)):
+        row = rows[r]
+        seen = np.uint8(0)
+        for k in range(width):
+            seen = np.uint8(seen | row[k])
+        if seen:
+            if count + width + 2 > len(bounds):
+                bounds = np.concatenate((bounds, bounds))
+            count = _transitions(row, bounds, count)
+        first[r + 1] = count // 2
+    return first, bounds[:count].reshape(-1, 2)
+
+
+@njit(cache=True)
+def _transitions(row: Array, bounds: Array, count: int) -> int:
+    before = False
+    for k in range(len(row)):
+        here = row[k] != 0
+        bounds[np.uint64(count)] = k
+        count += here != before
+        before = here
+    bounds[count] = len(row)
+    return count + before
+
+
+@njit(cache=True)
+def _decode(first: Array, spans: Array, rows: Array) -> None:
+    for row in range(len(rows)):
+        for run in range(first[row], first[row + 1]):
+            for k in range(spans[run, 0], spans[run, 1]):
+                rows[row, k] = True
+
+
+@njit(cache=True)
+def _root(parent: Array, gap: int) -> int:
+    while parent[gap] != gap:
+        parent[gap] = parent[parent[gap]]
+        gap = parent[gap]
+    return gap
+
+
+@njit(cache=True)
+def _fill(first: Array, spans: Array, planes: int, height: int) -> tuple[Array, Array]:
+    # Gap g lies between runs g - 1 and g of one row. Gap 0 never does, and stands for the outside.
+    parent = np.arange(len(spans) + 1)
+    for row in range(planes * height):
+        if first[row + 1] - first[row] < 2:
+            continue
+        i, j = divmod(row, height)
+        if i == 0 or j == 0 or i == planes - 1 or j == height - 1:
+            for gap in range(first[row] + 1, first[row + 1]):
+                parent[_root(parent, gap)] = 0
+            continue
+        for other in (row - height, row - 1, row + 1, row + height):
+            begin, end = first[other], first[other + 1]
+            at = begin
+            for gap in range(first[row] + 1, first[row + 1]):
+                while at < end and spans[at, 0] <= spans[gap - 1, 1]:
+                    at += 1
+                beside = at
+                while beside <= end and (beside == begin or spans[beside - 1, 1] < spans[gap, 0]):
+                    a, b = _root(parent, gap), _root(parent, beside if begin < beside < end else 0)
+                    parent[max(a, b)] = min(a, b)
+                    beside += 1
+
+    merged, starts, count = np.empty_like(spans), np.zeros_like(first), 0
+    for row in range(planes * height):
+        for run in range(first[row], first[row + 1]):
+            if run == first[row] or _root(parent, run) == 0:
+                merged[count, 0] = spans[run, 0]
+                count += 1
+            merged[count - 1, 1] = spans[run, 1]
+        starts[row + 1] = count
+    return starts, merged[:count]
+
+
+@njit(cache=True)
+def _nearest(
+    first: Array, spans: Array, shape: tuple[int, ...], points: Array, metric: Array, ring_gap: float
+) -> Array:
+    """Search square rings of rows around each point, until a ring lies beyond the best distance so far."""
+    distances = np.empty(len(points))
+    along = metric[2, 2]
+    lean_i, lean_j = metric[0, 2] / along, metric[1, 2] / along
+    ii, jj = metric[0, 0] - along * lean_i**2, metric[1, 1] - along * lean_j**2
+    ij = 2 * (metric[0, 1] - along * lean_i * lean_j)
+    for n in range(len(points)):
+        x, y, z = points[n, 0], points[n, 1], points[n, 2]
+        ci, cj = min(max(int(x + 0.5), 0), shape[0] - 1), min(max(int(y + 0.5), 0), shape[1] - 1)
+        slack = max(abs(x - ci), abs(y - cj))
+        best = np.inf
+        for ring in range(max(shape[0], shape[1])):
+            if (max(ring - slack, 0.0) * ring_gap) ** 2 >= best:
+                break
+            for i in range(max(ci - ring, 0), min(ci + ring + 1, shape[0])):
+                j, step = cj - ring, 1 if abs(i - ci) == ring else 2 * ring
+                while j <= cj + ring:
+                    across = ii * (i - x) ** 2 + ij * (i - x) * (j - y) + jj * (j - y) ** 2
+                    if across < best and 0 <= j < shape[1]:
+                        foot = z - lean_i * (i - x) - lean_j * (j - y)
+                        k = min(max(int(foot + 0.5), 0), shape[2] - 1)
+                        gap = abs(k - foot)
+                        for run in range(first[i * shape[1] + j], first[i * shape[1] + j + 1]):
+                            start, stop = spans[run, 0], spans[run, 1]
+                            if stop > k:
+                                if start <= k:
+                                    before = abs(start - 1 - foot) if start > 0 else np.inf
+                                    gap = min(before, abs(stop - foot) if stop < shape[2] else np.inf)
+                                break
+                        best = min(best, across + along * gap**2)
+                    j += step
+        distances[n] = np.sqrt(max(best, 0.0))
+    return distances

@@ -1,0 +1,42 @@
+"""Masks thinned by Lee's rule, and the step from any skeleton to a graph with radii."""
+
+from dataclasses import replace
+from itertools import product
+
+import numpy as np
+
+from centerbench.core.centerline import Centerline
+from centerbench.core.volume import Array, Grid, Mask
+from centerbench.geometry.runs import Runs
+from centerbench.geometry.thinning import Offset, Pass, Template, thin
+
+
+def _lee_pass(face: Offset) -> Pass:
+    # Departure: a voxel goes only if there is object in the layer behind it. A sheet is then thinned
+    # from its rim, and a vessel two voxels wide is not consumed from one end.
+    behind = tuple(offset for offset in product((-1, 0, 1), repeat=3) if np.dot(offset, face) < 0)
+    return Pass((face,), (Template((), (face,), behind),))
+
+
+LEE = tuple(map(_lee_pass, [(0, -1, 0), (0, 1, 0), (1, 0, 0), (-1, 0, 0), (0, 0, 1), (0, 0, -1)]))
+"""The six passes of Lee, Kashyap and Chu (1994)."""
+
+
+def thin_centerline(mask: Mask) -> Centerline:
+    """The graph of `thin_mask`, with radii. It has the pieces and loops of the mask, cavities filled."""
+    solid = Runs.of(mask.array).filled()
+    return voxel_centerline(thin(solid, LEE, mask.spacing, recheck=True), solid, mask.grid)
+
+
+def thin_mask(mask: Mask) -> Mask:
+    """The mask, its cavities filled, thinned to lines one voxel thick."""
+    voxels = thin(Runs.of(mask.array).filled(), LEE, mask.spacing, recheck=True)
+    array = np.zeros(mask.array.shape, bool)
+    array[tuple(voxels.T)] = True
+    return Mask.on(mask.grid, array)
+
+
+def voxel_centerline(voxels: Array, solid: Runs, grid: Grid) -> Centerline:
+    """The graph of (N, 3) skeleton voxels, with their radii in `solid`."""
+    graph = Centerline.from_indices(voxels, grid.affine)
+    return replace(graph, radii=solid.radii(voxels, grid), unit=grid.unit)

@@ -1,0 +1,252 @@
+"""The thinning engine: directional passes over a list of border voxels, decided on 27-bit neighbourhoods.
+
+Bit `9 i + 3 j + k` of a neighbourhood is the voxel at offset (i - 1, j - 1, k - 1).
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numba import njit
+
+from centerbench.core.volume import Array
+from centerbench.geometry.runs import Runs
+
+Offset = tuple[int, ...]
+
+
+@dataclass(frozen=True)
+class Template:
+    """A neighbourhood matches if it has all of `inside`, none of `outside`, and one or more of `some`."""
+
+    inside: tuple[Offset, ...]
+    outside: tuple[Offset, ...]
+    some: tuple[Offset, ...]
+
+
+@dataclass(frozen=True)
+class Pass:
+    """Deletes the simple voxels that end no line and match a template, from the sides in `faces`."""
+
+    faces: tuple[Offset, ...]
+    templates: tuple[Template, ...]
+
+
+def thin(runs: Runs, passes: Sequence[Pass], spacing: Array, *, recheck: bool) -> Array:
+    """The sorted (N, 3) indices that remain when no pass deletes any more.
+
+    A pass picks its voxels on one image. With `recheck` each must still be simple when its turn comes;
+    without it all go together. Turns go by the eight parities of the index: voxels of one parity never
+    touch, so the result does not depend on memory order, and no pass can eat along a vessel.
+    Axes are peeled at rates inverse to `spacing`, so that all walls recede equally fast in the world.
+    """
+    if not len(runs.spans):
+        return np.empty((0, 3), np.int64)
+    axes = list(runs.axes)
+    weights = [(9, 3, 1)[axes.index(axis)] for axis in range(3)]
+
+    def bits(offsets: Sequence[Offset]) -> int:
+        return sum(1 << (13 + i * weights[0] + j * weights[1] + k * weights[2]) for i, j, k in offsets)
+
+    templates = [[(bits(t.inside), bits(t.outside), bits(t.some)) for t in p.templates] for p in passes]
+    faces = np.array([p.faces for p in passes])[..., axes]
+    rows = np.divmod(np.flatnonzero(np.diff(runs.first)), runs.shape[1])
+    low = np.array([rows[0][0], rows[1].min(), runs.spans[:, 0].min()]) - 1
+    high = np.array([rows[0][-1], rows[1].max(), runs.spans[:, 1].max() - 1]) + 2
+    shape = high - low
+    strides = np.array([shape[1] * shape[2], shape[2], 1])
+
+    cells = np.zeros(shape.prod(), np.uint8)
+    volume = _paint(cells, runs.first, runs.spans, runs.shape[1], low, strides, 8 << np.array(axes))
+    border = np.empty(volume, np.int64)
+    count = _list_border(cells, runs.first, runs.spans, runs.shape[1], low, strides, border)
+    rates = np.round(spacing.min() / spacing[axes], 3).clip(0.01)
+    involved = (faces != 0).any(axis=1)
+    left = _peel(
+        cells, border, count, strides, np.array(templates), faces @ strides, involved, rates, recheck
+    )
+    voxels = (np.column_stack(np.unravel_index(left, shape)) + low)[:, np.argsort(axes)]
+    return voxels[np.argsort(voxels @ (high.max() ** np.arange(2, -1, -1)))]
+
+
+# A cell's three low bits are the voxel before it in its row, itself and the one after, so that nine
+# loads give a neighbourhood. The next three are its parity.
+_SELF, _LISTED = 2, 64
+
+_OFFSETS = np.indices((3, 3, 3)).reshape(3, -1).T - 1
+
+
+def _where(condition: Array) -> int:
+    return int((1 << np.flatnonzero(condition)).sum())
+
+
+_STEPS = np.abs(_OFFSETS).sum(axis=1)
+_N6, _N18, _N26 = (_where((_STEPS > 0) & (most >= _STEPS)) for most in (1, 2, 3))
+_K_UP, _K_DOWN = _where(_OFFSETS[:, 2] < 1), _where(_OFFSETS[:, 2] > -1)
+_J_UP, _J_DOWN = _where(_OFFSETS[:, 1] < 1), _where(_OFFSETS[:, 1] > -1)
+
+
+@njit(cache=True)
+def is_simple(around: int) -> bool:
+    """Whether deleting the centre keeps the topology: one 26-piece of object, one 6-piece of background."""
+    inside, outside = around & _N26, ~around & _N18
+    open_faces = outside & _N6
+    if inside == 0 or open_faces == 0:
+        return False
+    piece = open_faces & -open_faces
+    while open_faces & ~piece:
+        grown = piece | (piece & _K_UP) << 1 | (piece & _K_DOWN) >> 1 | piece << 9 | piece >> 9
+        grown = (grown | (piece & _J_UP) << 3 | (piece & _J_DOWN) >> 3) & outside
+        if grown == piece:
+            return False
+        piece = grown
+    piece = inside & _N6 or inside
+    piece &= -piece
+    while piece != inside:
+        grown = piece | (piece & _K_UP) << 1 | (piece & _K_DOWN) >> 1
+        grown |= (grown & _J_UP) << 3 | (grown & _J_DOWN) >> 3
+        grown = (grown | grown << 9 | grown >> 9) & inside
+        if grown == piece:
+            return False
+        piece = grown
+    return True
+
+
+@njit(cache=True)
+def _paint(
+    cells: Array, first: Array, spans: Array, height: int, low: Array, strides: Array, parity: Array
+) -> int:
+    volume = 0
+    for row in range(len(first) - 1):
+        for run in range(first[row], first[row + 1]):
+            i, j = divmod(row, height)
+            base = (i - low[0]) * strides[0] + (j - low[1]) * strides[1] - low[2]
+            start, stop = spans[run, 0], spans[run, 1]
+            value = 7 | (i & 1) * parity[0] | (j & 1) * parity[1]
+            for k in range(start, stop):
+                cells[base + k] = value | (k & 1) * parity[2]
+            cells[base + start - 1] |= 4
+            cells[base + start] &= 0xFE
+            cells[base + stop - 1] &= 0xFB
+            cells[base + stop] |= 1
+            volume += stop - start
+    return volume
+
+
+@njit(cache=True)
+def _list_border(
+    cells: Array, first: Array, spans: Array, height: int, low: Array, strides: Array, border: Array
+) -> int:
+    count, plane, line = 0, strides[0], strides[1]
+    for row in range(len(first) - 1):
+        for run in range(first[row], first[row + 1]):
+            i, j = divmod(row, height)
+            base = (i - low[0]) * plane + (j - low[1]) * line - low[2]
+            for at in range(base + spans[run, 0], base + spans[run, 1]):
+                covered = cells[at - plane] & cells[at + plane] & cells[at - line] & cells[at + line] & _SELF
+                if not covered or cells[at] & 7 != 7:
+                    cells[at] |= _LISTED
+                    border[count] = at
+                    count += 1
+    return count
+
+
+@njit(cache=True)
+def _around(cells: Array, at: int, plane: int, line: int) -> int:
+    around = 0
+    for i in range(3):
+        for j in range(3):
+            around |= (cells[np.uint64(at + (i - 1) * plane + (j - 1) * line)] & 7) << (9 * i + 3 * j)
+    return around
+
+
+@njit(cache=True)
+def _peel(
+    cells: Array,
+    border: Array,
+    count: int,
+    strides: Array,
+    templates: Array,
+    faces: Array,
+    involved: Array,
+    rates: Array,
+    recheck: bool,
+) -> Array:
+    plane, line = strides[0], strides[1]
+    picked, facing = np.empty_like(border), np.empty_like(border)
+    turns = np.zeros(9, np.int64)
+    idle = np.zeros(len(templates), np.bool_)
+    rounds = 0
+    while not idle.all():
+        for p in range(len(templates)):
+            due = True
+            for axis in range(3):
+                if involved[p, axis] and int((rounds + 1) * rates[axis] + 0.5) == int(
+                    rounds * rates[axis] + 0.5
+                ):
+                    due = False
+            if idle[p] or not due:
+                continue
+
+            kept = exposed = 0
+            one, other = faces[p, 0], faces[p, -1]
+            for n in range(count):
+                at = border[n]
+                alive = cells[np.uint64(at)] >> 1 & 1
+                border[np.uint64(kept)] = facing[np.uint64(exposed)] = at
+                kept += alive
+                exposed += alive & ~(cells[np.uint64(at + one)] & cells[np.uint64(at + other)]) >> 1
+            count = kept
+
+            chosen = 0
+            turns[:] = 0
+            for n in range(exposed):
+                at = facing[n]
+                around = _around(cells, at, plane, line) & _N26
+                match = False
+                for t in range(templates.shape[1]):
+                    inside, outside, some = templates[p, t, 0], templates[p, t, 1], templates[p, t, 2]
+                    match |= (around & (inside | outside) == inside) & (around & some != 0)
+                if match and around & (around - 1) and is_simple(around):
+                    facing[chosen] = at
+                    chosen += 1
+                    turns[(cells[at] >> 3 & 7) + 1] += 1
+            for turn in range(8):
+                turns[turn + 1] += turns[turn]
+            for n in range(chosen):
+                turn = cells[facing[n]] >> 3 & 7
+                picked[turns[turn]] = facing[n]
+                turns[turn] += 1
+
+            for n in range(chosen):
+                at = picked[n]
+                if recheck and not is_simple(_around(cells, at, plane, line)):
+                    continue
+                cells[np.uint64(at - 1)] &= 0xFB
+                cells[np.uint64(at)] &= 0xFD
+                cells[np.uint64(at + 1)] &= 0xFE
+                for step in (-plane, -line, -1, 1, line, plane):
+                    if cells[np.uint64(at + step)] & (_SELF | _LISTED) == _SELF:
+                        cells[np.uint64(at + step)] |= _LISTED
+                        border[np.uint64(count)] = at + step
+                        count += 1
+            if chosen:
+                idle[:] = False
+            else:
+                idle[p] = True
+        rounds += 1
+    return _survivors(cells, border, count, plane, line)
+
+
+@njit(cache=True)
+def _survivors(cells: Array, border: Array, count: int, plane: int, line: int) -> Array:
+    """The listed voxels, and those that a junction hides on all six sides."""
+    n = 0
+    while n < count:
+        for step in (-plane, -line, -1, 1, line, plane):
+            if cells[border[n] + step] & (_SELF | _LISTED) == _SELF:
+                cells[border[n] + step] |= _LISTED
+                border[count] = border[n] + step
+                count += 1
+        n += 1
+    return border[:count]
