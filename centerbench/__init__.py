@@ -26,6 +26,8 @@ if TYPE_CHECKING:
     from centerbench.core.volume import Grid as Grid
     from centerbench.core.volume import Mask as Mask
     from centerbench.core.volume import Volume as Volume
+    from centerbench.runner.listing import list_plugins as list_plugins
+    from centerbench.runner.training import train as train
 
 # Public names load on first use, so that `--help` does not wait for numpy.
 _EXPORTS = {
@@ -35,6 +37,8 @@ _EXPORTS = {
     "core.method": ["Context", "Method", "Range"],
     "core.metric": ["Column", "Comparison", "Metric"],
     "core.volume": ["Grid", "Mask", "Volume"],
+    "runner.listing": ["list_plugins"],
+    "runner.training": ["train"],
 }
 _HOMES = {name: module for module, names in _EXPORTS.items() for name in names}
 __all__ = sorted(_HOMES)

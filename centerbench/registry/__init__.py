@@ -1,0 +1,1 @@
+"""Finding plugins, and building methods and data sets from their names."""

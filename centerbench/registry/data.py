@@ -1,0 +1,77 @@
+"""Data sets from their names, and the cases of their splits."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from hashlib import sha256
+from pathlib import Path
+from typing import get_args
+
+from centerbench.core.dataset import Case, Dataset, Split
+from centerbench.core.errors import InputError
+from centerbench.registry.parameters import build, fields, read_parameters, split_parameters
+from centerbench.registry.plugins import Plugin, Registry, suggest
+
+DEFAULT_DATASET = "coronary"
+HELD_OUT = 0.2
+
+
+@dataclass(frozen=True, eq=False)
+class Data:
+    """A data set with the plugin that it came from."""
+
+    plugin: Plugin
+    dataset: Dataset
+    settings: str
+    """The parameters as typed, such as `:shape=96,96,96`."""
+    folder: Path | None
+
+    def cases(self, split: Split, limit: int | None = None) -> Sequence[Case]:
+        """A split's first `limit` cases. Where no validation split is declared, groups are held out."""
+        if split not in get_args(Split):
+            raise InputError(f"unknown --split {split!r}: {suggest(split, get_args(Split))}")
+        if limit is not None and limit < 1:
+            raise InputError(f"--cases must be at least 1, not {limit}")
+        if split == "test" or self.dataset.cases("validation"):
+            cases = self.dataset.cases(split)
+        else:
+            pool = self.dataset.cases("train") or self.dataset.cases("test")
+            held = self._held_out(pool)
+            cases = [case for case in pool if (_group(case) in held) == (split == "validation")]
+        if not cases:
+            raise InputError(f"{self.dataset.info().name} has no {split} cases: add some to that split")
+        return cases[:limit]
+
+    def _held_out(self, cases: Sequence[Case]) -> set[str]:
+        # Ordered by a hash and not by the seed, so that every method and command holds out the same groups.
+        groups = sorted(set(map(_group, cases)), key=lambda group: sha256(group.encode()).digest())
+        if len(groups) < 2:
+            raise InputError(
+                f"{self.dataset.info().name} has too few cases to hold some out for validation: "
+                "give it at least two cases, in different groups"
+            )
+        return set(groups[: max(1, round(HELD_OUT * len(groups)))])
+
+
+def read_dataset(text: str | Path | None, data: str | Path | None, registry: Registry) -> Data:
+    """The data set that `--dataset NAME|FOLDER` and `--data DIR` mean."""
+    name, texts = split_parameters(str(text or ("folder" if data else DEFAULT_DATASET)))
+    settings = "".join(f":{key}={value}" for key, value in texts.items() if key != "data")
+    known = isinstance(text, str | None) and name.casefold() in map(str.casefold, registry.names("datasets"))
+    if not known and (Path(name).expanduser().exists() or Path(name).name != name):
+        if data:
+            raise InputError(f"--dataset {name} and --data {data} are both folders: give one")
+        name, data = "folder", name
+    plugin = registry.find("datasets", name)
+    if data:
+        if "data" not in fields(plugin.load()):
+            raise InputError(f"{plugin.name} reads no files: leave out --data, or use --dataset {data}")
+        texts["data"] = str(data)
+    values = read_parameters(plugin, texts)
+    folder = Path(values["data"]) if values.get("data") else None
+    if folder and not folder.is_dir():
+        raise InputError(f"{folder} is not a folder: name the folder that holds the data")
+    return Data(plugin, build(plugin, values), settings, folder)
+
+
+def _group(case: Case) -> str:
+    return case.group or case.id

@@ -1,0 +1,125 @@
+"""Parameters in names, such as `frangi:scales=1,2,4`, read by the types of a plugin's fields."""
+
+import dataclasses
+import math
+import re
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from types import NoneType, UnionType
+from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
+
+from centerbench.core.errors import InputError
+from centerbench.registry.plugins import Plugin, describe, suggest
+
+_TRUTH = {"true": True, "yes": True, "on": True, "1": True}
+_TRUTH |= {"false": False, "no": False, "off": False, "0": False}
+_WANTED = {bool: "true or false", int: "a whole number", float: "a number", NoneType: "none"}
+
+
+def split_parameters(text: str) -> tuple[str, dict[str, str]]:
+    """`name:a=1:b=2` as the name and the values. A colon that no `key=` follows stays in its value."""
+    name, *settings = re.split(r":(?=\s*[\w-]+\s*=)", text.strip())
+    values: dict[str, str] = {}
+    for setting in settings:
+        key, _, value = setting.partition("=")
+        key = key.strip().replace("-", "_")
+        if key in values:
+            raise InputError(f"{text!r} sets {key} twice: keep one")
+        values[key] = value.strip()
+    return name.strip(), values
+
+
+def fields(cls: type) -> dict[str, dataclasses.Field[Any]]:
+    return {f.name: f for f in dataclasses.fields(cls) if f.init} if dataclasses.is_dataclass(cls) else {}
+
+
+def read_parameters(plugin: Plugin, texts: Mapping[str, str]) -> dict[str, Any]:
+    """The typed values of parameters given as text."""
+    cls = plugin.load()
+    known = {name.casefold(): field for name, field in fields(cls).items()}
+    values = {}
+    for key, text in texts.items():
+        if key.casefold() not in known:
+            raise InputError(f"{plugin.name} has no parameter {key!r}: {suggest(key, fields(cls))}")
+        field = known[key.casefold()]
+        try:
+            hint = get_type_hints(cls)[field.name]
+        except NameError:  # an annotation that exists for type checkers only
+            hint = type(field.default)
+        try:
+            values[field.name] = _read(text, hint)
+        except (ValueError, KeyError) as error:
+            raise InputError(f"{plugin.name}:{key} must be {_wanted(hint)}, not {text!r}") from error
+    return values
+
+
+def build(plugin: Plugin, values: Mapping[str, Any]) -> Any:
+    """An instance of the plugin."""
+    cls = plugin.load()
+    for name, field in fields(cls).items():
+        if name not in values and field.default is field.default_factory is dataclasses.MISSING:
+            remedy = "--data DIR" if name == "data" else f"{plugin.name}:{name}=VALUE"
+            raise InputError(f"{plugin.name} needs its {name}: give {remedy}")
+    try:
+        return cls(**values)
+    except InputError:
+        raise
+    except Exception as error:
+        raise InputError(f"the plugin {plugin} refuses its parameters: {describe(error)}") from error
+
+
+def parameters(instance: object) -> dict[str, Any]:
+    """Every parameter's value, defaults included."""
+    return {name: getattr(instance, name) for name in fields(type(instance))}
+
+
+def as_text(value: object) -> str:
+    """A value as it is typed in a name."""
+    if isinstance(value, tuple | list):
+        return ",".join(map(as_text, value))
+    return str(value).lower() if isinstance(value, bool | NoneType) else str(value)
+
+
+def _read(text: str, hint: Any) -> Any:
+    origin, arguments = get_origin(hint) or hint, get_args(hint)
+    if origin in (Union, UnionType):
+        # Any text is a string or a path, so those come last.
+        for option in sorted(arguments, key=lambda option: option in (str, Path)):
+            try:
+                return _read(text, option)
+            except (ValueError, KeyError):
+                continue
+        raise ValueError(text)
+    if origin is Literal:
+        return {_fold(as_text(option)): option for option in arguments}[_fold(text)]
+    if origin in (tuple, list, Sequence):
+        hints = arguments or (float, ...)
+        parts = re.split(r"\s*[,;]\s*|(?<=[\d.])\s*[x×/ ]\s*(?=[-\d.])", text.strip("()[] "))
+        hints = hints if origin is tuple and ... not in hints else hints[:1] * len(parts)
+        items = [_read(part, item) for part, item in zip(parts, hints, strict=True)]
+        return items if origin is list else tuple(items)
+    if hint is bool:
+        return _TRUTH[text.casefold()]
+    if hint is NoneType:
+        return {"none": None}[text.casefold()]
+    if hint is Path and text:
+        return Path(text).expanduser()
+    if hint in (int, str) or (hint is float and not math.isnan(float(text))):
+        return hint(text)
+    raise ValueError(text)
+
+
+def _fold(text: str) -> str:
+    return text.casefold().replace("μ", "u")  # so that µm can be typed as um
+
+
+def _wanted(hint: Any) -> str:
+    origin, arguments = get_origin(hint) or hint, get_args(hint)
+    if origin in (Union, UnionType):
+        return " or ".join(map(_wanted, arguments))
+    if origin is Literal:
+        return f"one of {', '.join(map(as_text, arguments))}"
+    if origin in (tuple, list, Sequence):
+        count = f"{len(arguments)} " if origin is tuple and arguments and ... not in arguments else ""
+        return f"{count}values separated by commas, each {_wanted(arguments[0] if arguments else float)}"
+    return _WANTED.get(hint, f"a {getattr(hint, '__name__', hint)}")
