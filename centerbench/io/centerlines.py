@@ -1,0 +1,89 @@
+"""Reading and writing centerlines."""
+
+from dataclasses import replace
+from importlib import import_module
+from pathlib import Path
+from types import ModuleType
+
+import numpy as np
+
+from centerbench.core.centerline import Centerline
+from centerbench.core.errors import InputError
+from centerbench.core.volume import Grid, Mask
+from centerbench.geometry.raster import draw
+from centerbench.geometry.units import in_unit, scaled
+from centerbench.io import volumes
+from centerbench.io.guards import MAX_GRAPH_BYTES, check_bytes, check_nodes, reading, writing
+from centerbench.io.paths import GRAPHS, VOXELS, StrPath, extension
+from centerbench.io.stored import FLIP
+from centerbench.io.units import Spacing, file_unit, user_spacing, user_unit
+
+_MODULES = {".swc": "swc", ".obj": "obj"}
+WRITABLE = (".swc", ".obj")
+
+
+def read_centerline(
+    path: StrPath, *, unit: str | None = None, spacing: Spacing | None = None, ras: bool = False
+) -> Centerline:
+    """Read a graph, a point list or a voxel skeleton into LPS.
+
+    `unit` says what the file's numbers are in. `spacing` scales points that are voxel indices, so it
+    leaves alone a graph that states a unit. `ras` says that x and y point right and anterior.
+    """
+    path = Path(path)
+    if extension(path) in VOXELS or path.is_dir():
+        centerline = skeleton_graph(volumes.read_mask(path, spacing=spacing, unit=unit), path)
+        return scaled(centerline, FLIP, 1) if ras else centerline
+    with reading(path):
+        if extension(path) not in _MODULES:
+            raise InputError(f"this is not a centerline format that we read: use {', '.join(GRAPHS)}")
+        check_bytes(path, MAX_GRAPH_BYTES)
+        stored = _module(path).read(path)
+        stated, scale = file_unit(stored.unit)
+        sides = user_spacing(spacing if spacing is not None and stated == "voxel" else scale)
+        # A radius in voxels is taken to be measured within a slice.
+        centerline = scaled(stored.centerline, sides * FLIP if ras or stored.ras else sides, sides[:2].mean())
+        return replace(centerline, unit=stated if unit is None else user_unit(unit))
+
+
+def write_centerline(
+    centerline: Centerline, path: StrPath, *, cut_loops: bool = False, grid: Grid | None = None
+) -> None:
+    """Write positions, edges, radii and the unit, or refuse where the format would lose any of them.
+
+    `cut_loops` opens the loops that SWC cannot hold. A volume format asks for a drawing on `grid`, which
+    keeps neither radii nor positions within a voxel.
+    """
+    path = Path(path)
+    if extension(path) in volumes.WRITABLE:
+        volumes.write_volume(_drawing(centerline, grid, path), path)
+        return
+    if extension(path) not in WRITABLE:
+        raise InputError(f"{path}: centerlines are not written in this format: use {', '.join(WRITABLE)}")
+    if cut_loops and extension(path) == ".swc":
+        centerline = _module(path).without_loops(centerline)
+    with writing(path) as draft:
+        _module(path).write(centerline, draft)
+
+
+def skeleton_graph(mask: Mask, path: Path) -> Centerline:
+    """The graph of a voxel skeleton that was read from `path`."""
+    with reading(path):
+        check_nodes(int(np.count_nonzero(mask.array)))
+    return replace(Centerline.from_voxels(mask.array, mask.affine), unit=mask.unit)
+
+
+def _module(path: Path) -> ModuleType:
+    return import_module(f"centerbench.io.{_MODULES[extension(path)]}")
+
+
+def _drawing(centerline: Centerline, grid: Grid | None, path: Path) -> Mask:
+    remedy = "use a graph format such as .obj"
+    if grid is None:
+        raise InputError(f"{path}: there is no image on whose grid to draw the centerline: {remedy}")
+    voxels = draw(in_unit(centerline, grid.unit), grid)
+    if not grid.contains(voxels).all():
+        raise InputError(f"{path}: part of the centerline lies outside the image: {remedy}")
+    array = np.zeros(grid.shape, bool)
+    array[tuple(voxels.T)] = True
+    return Mask.on(grid, array)

@@ -1,0 +1,83 @@
+"""The limits on what we read, and the one place where a reader's failure becomes an `InputError`."""
+
+import math
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from centerbench.core.errors import InputError
+from centerbench.core.files import replacing
+
+MAX_VOXELS = 2**35
+MAX_NODES = 50_000_000
+MAX_GRAPH_BYTES = 2**32
+MAX_SETTINGS_BYTES = 2**24
+DEFLATE_RATIO = 1032
+"""The most by which gzip and zlib can shrink anything."""
+
+
+@contextmanager
+def reading(path: Path) -> Iterator[None]:
+    """Name `path` in every error raised while reading it."""
+    try:
+        if not path.exists():
+            raise InputError("no such file or folder: check the path")
+        if path.is_file() and path.stat().st_size == 0:
+            raise InputError("the file is empty: copy or export it again")
+        yield
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from error
+    except PermissionError as error:
+        raise InputError(f"{path}: permission denied: make it readable") from error
+    except MemoryError as error:
+        raise InputError(f"{path}: it does not fit in memory: crop or downsample it") from error
+    except Exception as error:  # on damaged files, the format libraries raise every kind of exception
+        detail = (str(error).strip().splitlines() or [type(error).__name__])[-1][:200]
+        raise InputError(f"{path}: {damaged(detail)}") from error
+
+
+@contextmanager
+def writing(path: Path) -> Iterator[Path]:
+    """`replacing`, with `path` named in every error."""
+    try:
+        with replacing(path) as draft:
+            yield draft
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from error
+    except OSError as error:
+        raise InputError(f"{path}: cannot be written ({error.strerror}): choose another place") from error
+
+
+def damaged(detail: str) -> InputError:
+    return InputError(
+        f"the file is cut short, damaged, or not what its extension says ({detail}): copy or export it again"
+    )
+
+
+def check_voxels(shape: Sequence[int], itemsize: int, *, room: int | None = None) -> None:
+    """Refuse a header's claim before anything is allocated. `room` is the most bytes the file can hold."""
+    import psutil
+
+    size = "×".join(map(str, shape))
+    voxels = math.prod(int(side) for side in shape)
+    if min(shape, default=0) < 1:
+        raise damaged(f"its size is given as {size or 'nothing'}")
+    if voxels > MAX_VOXELS:
+        raise InputError(f"{size} voxels is over the limit of {MAX_VOXELS:,}: crop or downsample it")
+    if room is not None and voxels * itemsize > room:
+        raise damaged(f"it is too small for its {size} voxels")
+    if voxels * itemsize > psutil.virtual_memory().total:
+        raise InputError(
+            f"{size} voxels need {voxels * itemsize / 1e9:.0f} GB, more than this computer has: "
+            "crop or downsample it"
+        )
+
+
+def check_nodes(count: int) -> None:
+    if count > MAX_NODES:
+        raise InputError(f"{count:,} points is over the limit of {MAX_NODES:,}: split or simplify it")
+
+
+def check_bytes(path: Path, limit: int) -> None:
+    if path.stat().st_size > limit:
+        raise InputError(f"the file is over the limit of {limit:,} bytes: split or simplify it")

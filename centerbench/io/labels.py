@@ -1,0 +1,97 @@
+"""From the values in a mask file to inside and outside."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from centerbench.core.errors import InputError
+from centerbench.core.volume import Array
+from centerbench.io.paths import some
+from centerbench.io.stored import Segment
+
+Label = int | str | Sequence[int | str]
+"""A value, a segment's name, or several of either."""
+
+_LABEL_OPTION = "--label (`label` in dataset.toml)"
+
+
+def foreground(array: Array) -> Array:
+    """Every label above zero, or every probability above a half."""
+    if array.dtype == np.bool_:
+        return array
+    low, high = np.fmin.reduce(array, axis=None), np.fmax.reduce(array, axis=None)
+    if low < -0.5:
+        raise InputError(
+            f"its values run from {low:.4g} to {high:.4g}, so it is an image or a level set, not a mask: "
+            f"threshold it first, or pick a value with {_LABEL_OPTION}"
+        )
+    if high > 1.01 and is_grey(array):
+        raise InputError(
+            "it is a grey image, not a mask: threshold it first, for example with the method `otsu`"
+        )
+    if low > 0.5 and high > 1.01 and high > low:
+        raise InputError(
+            f"its values run from {low:.4g} to {high:.4g} with no zero for the background: "
+            f"pick the vessels' value with {_LABEL_OPTION}"
+        )
+    if array.dtype.kind != "f":
+        return array > 0
+    if low == 0 < high <= 0.5 and ((array == 0) | (array == high)).all():
+        return array == high
+    return array > 0.5  # scaled integers miss 0 and 1 by a little
+
+
+def is_grey(array: Array) -> bool:
+    """Whether values change from voxel to voxel, as in an image. Labels, however many, come in patches."""
+    sample = array[:, :, :: max(1, array.shape[2] // 8)][:, :: max(1, array.shape[1] // 256)]
+    left, right = sample[:-1], sample[1:]
+    both = (left != 0) & (right != 0)
+    left, right = left[both], right[both]
+    return bool(np.count_nonzero(left != right) > len(left) / 8 and len(np.unique(left)) > 32)
+
+
+def labelled(array: Array, label: Label) -> Array:
+    """The voxels that hold any of the given values."""
+    wanted = [_number(item) for item in _items(label)]
+    if None in wanted:
+        raise InputError(f"its labels have no names, so {label!r} is not one: give {_LABEL_OPTION} a number")
+    whole = np.rint(array) if array.dtype.kind == "f" else array
+    inside = np.zeros_like(array, bool)
+    for value in wanted:
+        inside |= whole == value
+    if not inside.any() and whole.any():
+        raise InputError(
+            f"it has no label {label}, only {some(np.unique(whole).tolist(), 10)}: correct {_LABEL_OPTION}"
+        )
+    return inside
+
+
+def segmented(layers: Array, segments: Sequence[Segment], label: Label | None) -> Array:
+    """The union of the chosen segments of a 3D Slicer segmentation, or of all of them."""
+    chosen = list(segments) if label is None else []
+    for item in [] if label is None else _items(label):
+        matches = [segment for segment in segments if segment.name.casefold() == str(item).casefold()]
+        if not matches:
+            matches = [segment for segment in segments if segment.value == _number(item)]
+            if len(matches) != 1:
+                raise InputError(
+                    f"the label {item} matches {len(matches)} segments: give {_LABEL_OPTION} one of the "
+                    f"names {some((repr(segment.name) for segment in matches or segments), 20)}"
+                )
+        chosen += matches
+    inside = np.zeros_like(layers[..., 0], bool)
+    for segment in chosen:
+        inside |= layers[..., segment.layer] == segment.value
+    return inside
+
+
+def _items(label: Label) -> Sequence[int | str]:
+    if isinstance(label, str):
+        parts = label.split(",")
+        return [label] if None in map(_number, parts) else parts
+    return label if isinstance(label, Sequence) else [label]
+
+
+def _number(item: int | str) -> int | None:
+    text = str(item).strip()
+    return int(text) if text.removeprefix("-").isdecimal() else None

@@ -1,0 +1,46 @@
+"""What a file holds, before the user's options are applied."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from centerbench.core.centerline import Centerline
+from centerbench.core.volume import Array, Unit
+
+FLIP = np.array([-1.0, -1.0, 1.0])
+"""Takes RAS coordinates to LPS, and back."""
+
+
+@dataclass(frozen=True)
+class Segment:
+    name: str
+    layer: int
+    value: int
+
+
+@dataclass(frozen=True, eq=False)
+class StoredVolume:
+    array: Array
+    """Indexed [x, y, z], or [x, y, z, channel]."""
+    spacing: Array = field(default_factory=lambda: np.full(3, np.nan))
+    """NaN along the axes for which the file states none."""
+    unit: Unit = "voxel"
+    frame: Array = field(default_factory=lambda: np.eye(4))
+    """The LPS affine for a spacing of 1."""
+    segments: tuple[Segment, ...] = ()
+
+    @classmethod
+    def placed(cls, array: Array, affine: Array, unit: Unit, scale: float = 1) -> "StoredVolume":
+        """From an LPS affine whose values, times `scale`, are in `unit`."""
+        spacing = np.linalg.norm(affine[:3, :3], axis=0)
+        frame = affine / [*np.where(spacing > 0, spacing, 1), 1]
+        frame[:3, 3] *= scale
+        return cls(array, spacing * scale, unit, frame)
+
+
+@dataclass(frozen=True, eq=False)
+class StoredGraph:
+    centerline: Centerline
+    """With the file's own numbers, whatever `unit` and `ras` say."""
+    unit: str = "voxel"
+    ras: bool = False

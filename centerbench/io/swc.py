@@ -1,0 +1,90 @@
+"""SWC: a row of id, type, x, y, z, radius and parent for each node of a forest."""
+
+import re
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import breadth_first_order, minimum_spanning_tree
+
+from centerbench.core.centerline import Centerline
+from centerbench.core.errors import InputError
+from centerbench.core.volume import Array
+from centerbench.io.graphs import known_radii
+from centerbench.io.guards import damaged
+from centerbench.io.stored import StoredGraph
+from centerbench.io.text import Rows, preamble, read_table, stated_unit, states_ras
+
+_ROW = "seven numbers (id, type, x, y, z, radius, parent)"
+
+
+def read(path: Path) -> StoredGraph:
+    table = read_table(path)
+    if table.titles and not table.rows.lines and "parent" not in table.titles[-1].lower():
+        raise damaged(f"no line holds {_ROW}")
+    rows = table.rows
+    if rows.separator == "\t":
+        rows = replace(rows, separator=None)
+    rows = replace(rows, lines=[re.sub("#.*", "", line) if "#" in line else line for line in rows.lines])
+    values = rows.numbers((0, 2, 3, 4, 6, 5), _ROW)
+    rows.check_finite(values[:, :5])
+    centerline = forest(values[:, 1:4], known_radii(values[:, 5]), values[:, 0], values[:, 4], rows)
+    return StoredGraph(centerline, stated_unit(table.comments), states_ras(table.comments))
+
+
+def forest(points: Array, radii: Array | None, ids: Array, parents: Array, rows: Rows) -> Centerline:
+    """The graph of nodes that name their parents, in any order."""
+    order = np.argsort(ids, kind="stable")
+    if (twice := order[1:][np.diff(ids[order]) == 0]).size:
+        raise rows.error(twice.min(), "repeats an earlier id: give every node its own")
+    parent = order[np.searchsorted(ids[order], parents).clip(max=len(ids) - 1)]
+    root = (parents < 0) | (parents == ids) | ((parents == 0) & (ids[parent] != 0))
+    if (lost := np.flatnonzero(~root & (ids[parent] != parents))).size:
+        raise rows.error(
+            lost[0], f"names the parent {parents[lost[0]]:.15g}, which no line defines: add it, or use -1"
+        )
+    edges = np.stack([parent, np.arange(len(ids))], axis=1)[~root]
+    return Centerline(points, edges, radii, roots=np.flatnonzero(root))
+
+
+def write(centerline: Centerline, path: Path) -> None:
+    if loops := centerline.betti()[1]:
+        raise InputError(
+            f"SWC holds only trees, and this centerline has {loops} loop{'s' * (loops > 1)}: "
+            "use .obj, .graphml or .vtp, or open the loops with --cut-loops"
+        )
+    order, parents = _walk(centerline)
+    ids = np.full(len(order) + 1, -1)
+    ids[order] = np.arange(1, len(order) + 1)
+    radii = np.zeros(len(order)) if centerline.radii is None else centerline.radii
+    columns = (*centerline.points[order].T.tolist(), radii[order].tolist(), ids[parents].tolist())
+    lines = [*preamble(centerline.unit), "# id type x y z radius parent"]
+    lines += [f"{n} 0 {x} {y} {z} {r} {p}" for n, (x, y, z, r, p) in enumerate(zip(*columns, strict=True), 1)]
+    path.write_text("\n".join(lines) + "\n", encoding="utf-8")
+
+
+def without_loops(centerline: Centerline) -> Centerline:
+    """Open each loop where the vessel is thinnest or, without radii, at its shortest edge."""
+    size, edges = len(centerline.points), centerline.edges
+    worth = centerline.edge_lengths if centerline.radii is None else centerline.radii[edges].sum(axis=1)
+    rank = np.argsort(np.argsort(-worth, kind="stable")) + 1.0
+    tree = minimum_spanning_tree(coo_array((rank, tuple(edges.T)), shape=(size, size)))
+    return replace(centerline, edges=np.stack(tree.nonzero(), axis=1))
+
+
+def _walk(centerline: Centerline) -> tuple[Array, Array]:
+    """The nodes with parents first, and their parents. Roots hang from an extra node after the last."""
+    size = len(centerline.points)
+    pieces, piece = centerline.components()
+    # Each tree starts at its stated root or else at its widest end.
+    unfit = np.minimum(centerline.degrees, 2)
+    if centerline.roots is not None:
+        unfit[centerline.roots] = -1
+    ranked = np.lexsort((np.zeros(size) if centerline.radii is None else -centerline.radii, unfit))
+    roots = ranked[np.unique(piece[ranked], return_index=True)[1]]
+    edges = np.concatenate([centerline.edges, np.stack([np.full(pieces, size), roots], axis=1)])
+    links = coo_array((np.ones(len(edges)), tuple(edges.T)), shape=(size + 1, size + 1))
+    order, parents = breadth_first_order(links, size, directed=False)
+    order = order[1:][np.argsort(piece[order[1:]], kind="stable")]
+    return order, parents[order]

@@ -1,0 +1,129 @@
+"""Rows of numbers in text files, as programs write them and as people and spreadsheets save them."""
+
+import csv
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from centerbench.core.errors import InputError
+from centerbench.core.volume import Array, Unit
+from centerbench.io.guards import check_nodes
+from centerbench.io.units import known_unit
+
+SIGNATURE = "centerbench centerline, format 1"
+_NUMBER = re.compile(r"[-+]?([0-9]+([.,][0-9]*)?|[.,][0-9]+)([eE][-+]?[0-9]+)?")
+_SEPARATORS = (";", "\t", "|", ",", None)
+_BLANK = " \t\xa0,;|\"'"
+
+
+def read_text(path: Path) -> str:
+    text = path.read_text(encoding="utf-8-sig", errors="replace")
+    if "\0" in text:
+        raise InputError("it is binary or UTF-16, not UTF-8 text: save it as UTF-8")
+    return text
+
+
+def preamble(unit: Unit) -> list[str]:
+    """The comments with which our own files begin."""
+    return [f"# {SIGNATURE}", "# space: LPS", f"# unit: {'um' if unit == 'µm' else unit}"]
+
+
+def stated_unit(comments: Iterable[str]) -> str:
+    """The unit in a comment such as `# unit: mm`."""
+    matches = (re.match(r"\W*units?\W+([^\s,;\"]+)", comment, re.IGNORECASE) for comment in comments)
+    return next((match[1] for match in matches if match and known_unit(match[1])), "voxel")
+
+
+def states_ras(comments: Iterable[str]) -> bool:
+    """Whether a comment says `space: RAS`, or `SPACE=RAS` as 3D Slicer writes it."""
+    return any(re.search(r"\bspace\s*[:=]\s*RAS\b", comment, re.IGNORECASE) for comment in comments)
+
+
+@dataclass(frozen=True)
+class Rows:
+    """Lines of cells, each with its number in the file."""
+
+    lines: list[str]
+    places: list[int]
+    separator: str | None = None
+
+    def error(self, row: int, problem: str) -> InputError:
+        return InputError(f"line {self.places[row]} ({self.lines[row].strip()[:80]!r}) {problem}")
+
+    def numbers(self, columns: Sequence[int], expected: str) -> Array:
+        """The given columns as floats. `expected` describes a good row."""
+        check_nodes(len(self.lines))
+        if not self.lines:
+            return np.empty((0, len(columns)))
+        try:
+            return self._load(self.lines, columns)
+        except ValueError:
+            pass
+        # Decimal commas are unambiguous where no number has a point and the separator is another sign.
+        lines = self.lines
+        if self.separator != "," and not any(re.search(r"[0-9]\.[0-9]", line) for line in lines):
+            lines = [line.replace(",", ".") for line in lines]
+        parts = []
+        for row, line in enumerate(lines):
+            try:
+                parts.append(self._load([line], columns))
+            except ValueError:
+                raise self.error(row, f"must hold {expected}: mend or remove it") from None
+        return np.concatenate(parts)
+
+    def check_finite(self, values: Array) -> None:
+        if (bad := np.flatnonzero(~(np.abs(values) < 1e15).all(axis=1))).size:
+            raise self.error(bad[0], "holds a number that is missing or far too large: mend or remove it")
+
+    def _load(self, lines: list[str], columns: Sequence[int]) -> Array:
+        values = np.loadtxt(
+            lines, delimiter=self.separator, usecols=columns, quotechar='"', comments=None, ndmin=2
+        )
+        if len(values) != len(lines):
+            raise ValueError("a quotation mark is not closed")
+        return values
+
+
+@dataclass(frozen=True)
+class Table:
+    comments: list[str]
+    titles: list[str]
+    """The lines above the first row of numbers. The last may name the columns."""
+    rows: Rows
+
+
+def read_table(path: Path) -> Table:
+    comments, lines, places = [], [], []
+    for place, line in enumerate(read_text(path).split("\n"), 1):
+        if (content := line.lstrip(_BLANK)).startswith("#"):
+            comments.append(content)
+        elif content:
+            lines.append(line)
+            places.append(place)
+    for start, line in enumerate(lines):
+        counts = [sum(map(is_number, cells(line, separator))) for separator in _SEPARATORS]
+        if max(counts) >= 3:
+            separator = _separator(line, counts)
+            return Table(comments, lines[:start], Rows(lines[start:], places[start:], separator))
+        if max(counts) == 2 and is_number(cells(line, _SEPARATORS[counts.index(2)])[0]):
+            raise Rows(lines, places).error(start, "holds only two numbers: a point needs x, y and z")
+    return Table(comments, lines, Rows([], []))
+
+
+def cells(line: str, separator: str | None) -> list[str]:
+    parts = line.split() if separator is None else next(csv.reader([line], delimiter=separator))
+    return [part.strip().strip('"') for part in parts]
+
+
+def is_number(cell: str) -> bool:
+    return _NUMBER.fullmatch(cell) is not None
+
+
+def _separator(line: str, counts: list[int]) -> str | None:
+    """The separator that yields the most numbers. Commas come last, since they may be decimal signs."""
+    others = {sign: count for sign, count in zip(_SEPARATORS, counts, strict=True) if sign != ","}
+    best = max(others, key=others.__getitem__)
+    return best if others[best] >= 3 or "," not in line else ","

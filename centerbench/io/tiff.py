@@ -1,0 +1,181 @@
+"""TIFF stacks (plain, ImageJ and OME) and folders of TIFF slices."""
+
+import logging
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+from xml.etree import ElementTree
+
+import numpy as np
+import tifffile
+
+from centerbench.core.errors import InputError
+from centerbench.core.volume import Array, Unit, Volume
+from centerbench.geometry.units import unit_factor
+from centerbench.io.guards import check_voxels, damaged, reading
+from centerbench.io.paths import numbered
+from centerbench.io.stored import StoredVolume
+from centerbench.io.units import file_unit
+
+_FRAME = "lps_frame"
+"""Our key in ImageJ's description for the direction and origin, which TIFF has no tag for."""
+_LOSS = re.compile("missing|corrupt|invalid (page|offset)|failed to (reshape|read)|truncated")
+
+
+def read(path: Path) -> StoredVolume:
+    with _opened(path) as tiff:
+        stacks = [series for series in tiff.series if series.axes != "YXS" or series.kind == "shaped"]
+        stacks = [series for series in stacks if series.ndim > 2]
+        frame = (tiff.imagej_metadata or {}).get(_FRAME)
+        if len(stacks) > 1:
+            raise InputError(f"it holds {len(stacks)} separate stacks: save each as a file of its own")
+        if stacks:
+            order = _axis_order(stacks[0].axes)
+            check_voxels(stacks[0].shape, stacks[0].dtype.itemsize)
+            array = stacks[0].asarray().transpose(order)
+        elif len(tiff.pages) > 1 or frame:  # pages appended one by one each form a series
+            first = tiff.pages.first
+            array = _stack(first.axes, first.shape, first.dtype, len(tiff.pages))
+            for place, page in enumerate(tiff.pages):
+                _put(array, place, page.asarray(), page.axes, f"page {place + 1}")
+        else:
+            raise InputError("it is a single 2D image: pass a stack, or the folder that holds the slices")
+        placement = np.eye(4)
+        if frame:
+            placement[:3] = np.array(frame.split(), float).reshape(3, 4)
+        return StoredVolume(array, *_spacing(tiff, stack=True), placement)
+
+
+def read_slices(paths: Sequence[Path]) -> StoredVolume:
+    _check_numbering(paths)
+    with reading(paths[0]), _opened(paths[0]) as tiff:
+        first = tiff.pages.first
+        array = _stack(first.axes, first.shape, first.dtype, len(paths))
+        spacing, unit = _spacing(tiff, stack=False)
+    for place, path in enumerate(paths):
+        with reading(path), _opened(path) as tiff:
+            if len(tiff.pages) > 1:
+                raise InputError("it is a stack, not a slice: pass one file, or a folder of 2D slices")
+            _put(array, place, tiff.pages.first.asarray(), tiff.pages.first.axes, "it")
+    return StoredVolume(array, spacing, unit)
+
+
+def is_slice(path: Path) -> bool:
+    try:
+        with reading(path), _opened(path, is_ome=False) as tiff:
+            series = tiff.series[0]
+            return len(tiff.pages) == 1 and series.axes in ("YX", "YXS")
+    except InputError:
+        return False  # so it is taken for a volume, and reading that reports the fault
+
+
+def write(volume: Volume, path: Path) -> None:
+    array = volume.array
+    if array.dtype.char not in "BHhf":  # all that ImageJ opens
+        array = array.astype(np.float32)
+        if not np.array_equal(array, volume.array):
+            raise InputError(f"ImageJ's TIFF cannot hold these {volume.array.dtype} values: use .nii.gz")
+    x, y, z = volume.spacing.tolist()
+    frame = volume.affine[:3] / [x, y, z, 1]
+    metadata = {
+        "axes": "ZYX",
+        "spacing": z,
+        "unit": {"mm": "mm", "µm": "um", "voxel": "pixel"}[volume.unit],
+        _FRAME: " ".join(map(repr, frame.ravel().tolist())),
+    }
+    tifffile.imwrite(path, array.T, imagej=True, resolution=(1 / x, 1 / y), metadata=metadata)
+
+
+@contextmanager
+def _opened(path: Path, **flags: Any) -> Iterator[Any]:
+    """Open a TIFF strictly: where pages are lost, tifffile only logs it and returns the rest."""
+    losses: list[str] = []
+
+    def note(record: logging.LogRecord) -> bool:
+        if _LOSS.search(record.getMessage()):
+            losses.append(record.getMessage().rpartition("> ")[2])
+        return False
+
+    logger = logging.getLogger("tifffile")
+    logger.addFilter(note)
+    try:
+        with tifffile.TiffFile(path, **flags) as tiff:
+            # Reading the last link also holds where the application has switched logging off.
+            tiff.filehandle.seek(tiff.pages.next_page_offset)
+            if not tiff.pages or tiff.filehandle.read(tiff.tiff.offsetsize) != bytes(tiff.tiff.offsetsize):
+                raise damaged("its list of pages breaks off")
+            yield tiff
+    finally:
+        logger.removeFilter(note)
+    if losses:
+        raise damaged(losses[0])
+
+
+def _axis_order(axes: str) -> list[int]:
+    """The places of x, y, z and any channel among a series' axes."""
+    if len(axes) == 3:  # whatever the third axis is called: writers label three slices as colours
+        return [2, 1, 0]
+    depth = "Z" if "Z" in axes else re.sub("[XYCS]", "", axes)
+    if len(axes) > 4 or len(depth) != 1:
+        raise InputError(f"its axes are {axes}, and which is z is unclear: save one stack with the axes ZYX")
+    order = [axes.index(axis) for axis in "XY" + depth]
+    return [*order, *{0, 1, 2, 3}.difference(order)]
+
+
+def _stack(axes: str, shape: tuple[int, ...], dtype: Any, depth: int) -> Array:
+    sides = dict(zip(axes, shape, strict=True))
+    size = (sides.get("S", 1), depth, sides["Y"], sides["X"])
+    check_voxels(size, dtype.itemsize)
+    return np.empty(size, dtype).T
+
+
+def _put(stack: Array, place: int, image: Array, axes: str, name: str) -> None:
+    image = np.atleast_3d(image.transpose([axes.index(axis) for axis in "XYS" if axis in axes]))
+    slot = stack[:, :, place]
+    if (image.shape, image.dtype) != (slot.shape, slot.dtype):
+        raise InputError(
+            f"{name} is {image.shape} {image.dtype}, but the first slice is {slot.shape} {slot.dtype}: "
+            "keep only the slices of one stack"
+        )
+    slot[...] = image
+
+
+def _check_numbering(paths: Sequence[Path]) -> None:
+    if len(paths) < 2:
+        raise InputError(f"it holds only one TIFF file: pass {paths[0].name} itself, or add the other slices")
+    names = [numbered(path.stem.casefold()) for path in paths]
+    varying = [place for place, parts in enumerate(zip(*names, strict=False)) if len(set(parts)) > 1]
+    if len(set(map(len, names))) > 1 or len(varying) != 1 or varying[0] % 2 == 0:
+        raise InputError(
+            f"the names of its TIFF files ({paths[0].name} … {paths[-1].name}) must differ in one number "
+            "alone: keep the slices of one stack and channel in a folder of their own"
+        )
+    steps = np.diff([int(name[varying[0]]) for name in names])
+    if steps.min() != steps.max() or not steps.all():
+        gap = int(steps.argmax() if steps.all() else steps.argmin())
+        raise InputError(
+            f"a slice is missing or doubled between {paths[gap].name} and {paths[gap + 1].name}: "
+            "copy the folder again"
+        )
+
+
+def _spacing(tiff: Any, *, stack: bool) -> tuple[Array, Unit]:
+    """The stated voxel sides. A plain TIFF's resolution, like any in inches, is meant for printers."""
+    sides, names = [np.nan] * 3, ["pixel"] * 3
+    if tiff.is_ome:
+        pixels = next(ElementTree.fromstring(tiff.ome_metadata).iterfind(".//{*}Pixels"))
+        if "PhysicalSizeX" in pixels.attrib:
+            sides = [float(pixels.get(f"PhysicalSize{axis}", "nan")) for axis in "XYZ"]
+            names = [pixels.get(f"PhysicalSize{axis}Unit", "µm") for axis in "XYZ"]
+    elif (imagej := tiff.imagej_metadata) and {"unit", "spacing"} & set(imagej):
+        unit = imagej.get("unit", "pixel")
+        if unit != "inch":
+            # ImageJ leaves out a stack's slice spacing when it is 1.
+            depth = imagej.get("spacing", 1 if stack else np.nan)
+            sides = [*(1 / side for side in tiff.pages.first.resolution), abs(depth)]
+            names = [unit, imagej.get("yunit", unit), imagej.get("zunit", unit)]
+    units = [file_unit(name) for name in names]
+    factors = [scale * unit_factor(unit, units[0][0]) for unit, scale in units]
+    return np.multiply(sides, factors), units[0][0]

@@ -1,0 +1,49 @@
+"""Units and spacings as files and users spell them."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from centerbench.core.errors import InputError
+from centerbench.core.volume import Array, Unit
+
+Spacing = float | Sequence[float] | Array
+
+_SPELLINGS: dict[tuple[Unit, float], str] = {
+    ("voxel", 1): "voxel vox pixel px unknown",
+    ("µm", 1e-3): "nm nanometer nanometre",
+    ("µm", 1): r"µm um micron micrometer micrometre \u00b5m",  # ImageJ stores the escape itself
+    ("mm", 1): "mm millimeter millimetre",
+    ("mm", 10): "cm centimeter centimetre",
+    ("mm", 1000): "m meter metre",
+}
+_UNITS = {name.casefold(): meaning for meaning, names in _SPELLINGS.items() for name in names.split()}
+
+
+def known_unit(name: str) -> tuple[Unit, float] | None:
+    """Our unit for a name, and the factor that takes values to it: `nm` gives (µm, 0.001)."""
+    return _UNITS.get(name.strip().casefold().removesuffix("s"))
+
+
+def file_unit(name: str) -> tuple[Unit, float]:
+    if (meaning := known_unit(name)) is None:
+        raise InputError(f"it states the unknown unit {name!r}: save it in mm or µm")
+    return meaning
+
+
+def user_unit(name: str) -> Unit:
+    meaning = known_unit(name)
+    if meaning is None or meaning[1] != 1:
+        raise InputError(f"the unit must be mm, µm (or um) or voxel, not {name!r}")
+    return meaning[0]
+
+
+def user_spacing(spacing: Spacing) -> Array:
+    """The three sides of a voxel, from three numbers or from one."""
+    try:
+        sides = np.broadcast_to(np.asarray(spacing, dtype=np.float64), 3)
+    except (TypeError, ValueError):
+        sides = np.zeros(3)
+    if not (np.isfinite(sides) & (sides > 0)).all():
+        raise InputError(f"the spacing must be three positive numbers, for x, y and z, not {spacing!r}")
+    return sides

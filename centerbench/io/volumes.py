@@ -1,0 +1,120 @@
+"""Reading and writing images and masks."""
+
+from dataclasses import replace
+from importlib import import_module
+from pathlib import Path
+from types import ModuleType
+
+import numpy as np
+
+from centerbench.core.errors import InputError
+from centerbench.core.volume import Array, Grid, Mask, Volume
+from centerbench.io.guards import reading, writing
+from centerbench.io.labels import Label, foreground, labelled, segmented
+from centerbench.io.paths import TIFF, VOXELS, StrPath, entries, extension
+from centerbench.io.stored import StoredVolume
+from centerbench.io.units import Spacing, user_spacing, user_unit
+
+_MODULES = {".nii": "nifti", ".nii.gz": "nifti", **dict.fromkeys(TIFF, "tiff")}
+WRITABLE = (".nii.gz", ".nii", ".tif", ".tiff")
+
+
+def read_volume(
+    path: StrPath,
+    *,
+    spacing: Spacing | None = None,
+    unit: str | None = None,
+    channel: int | None = None,
+    dark: bool = False,
+) -> Volume:
+    """Read an image, indexed [x, y, z] and placed in LPS.
+
+    `spacing` and `unit` replace what the file states. `channel` counts from 0.
+    """
+    path = Path(path)
+    with reading(path):
+        stored = _load(path)
+        array = _channel(stored.array, channel)
+        if array.dtype.kind == "f" and not np.isfinite([array.min(), array.max()]).all():
+            raise InputError("some voxels are NaN or infinite: replace them with the background value")
+        grid = _grid(stored, spacing, unit)
+        return Volume(array, grid.affine, grid.unit, dark=dark)
+
+
+def read_mask(
+    path: StrPath,
+    *,
+    spacing: Spacing | None = None,
+    unit: str | None = None,
+    label: Label | None = None,
+    channel: int | None = None,
+) -> Mask:
+    """Read a mask: every label above zero, or those that `label` gives by value or by segment name."""
+    path = Path(path)
+    with reading(path):
+        stored = _load(path)
+        if stored.segments:
+            inside = segmented(stored.array, stored.segments, label)
+        else:
+            array = _channel(stored.array, channel)
+            inside = foreground(array) if label is None else labelled(array, label)
+        return Mask.on(_grid(stored, spacing, unit), inside)
+
+
+def write_volume(volume: Volume, path: StrPath) -> None:
+    """Write an image, or a mask as 0 and 1, with its geometry and unit."""
+    path = Path(path)
+    if extension(path) not in WRITABLE:
+        raise InputError(f"{path}: volumes are not written in this format: use {', '.join(WRITABLE)}")
+    array = volume.array
+    if array.dtype in (np.bool_, np.float16):
+        array = array.astype(np.uint8 if array.dtype == np.bool_ else np.float32)
+    with writing(path) as draft:
+        _module(path).write(Volume.on(volume.grid, array), draft)
+
+
+def _module(path: Path) -> ModuleType:
+    """Each format's library loads only when a file needs it."""
+    return import_module(f"centerbench.io.{_MODULES[extension(path)]}")
+
+
+def _load(path: Path) -> StoredVolume:
+    if path.is_dir():
+        slices = [file for file in entries(path) if extension(file) in TIFF]
+        stored = _module(slices[0]).read_slices(slices)
+    elif extension(path) in _MODULES:
+        stored = _module(path).read(path)
+    else:
+        raise InputError(f"this is not a volume format that we read: use {', '.join(VOXELS)}")
+    array = stored.array
+    if array.dtype.kind not in "biuf":
+        raise InputError(f"its voxels are of the type {array.dtype}: save them as real numbers")
+    native = np.float32 if array.dtype == np.float16 else array.dtype.newbyteorder("=")
+    return replace(stored, array=(array if array.ndim == 4 else array[..., None]).astype(native, copy=False))
+
+
+def _channel(array: Array, channel: int | None) -> Array:
+    count = array.shape[3]
+    if channel is None:
+        if any(not np.array_equal(array[..., 0], array[..., other]) for other in range(1, count)):
+            raise InputError(
+                f"it has {count} channels: pick one from 0 to {count - 1} with --channel "
+                "(`channel` in dataset.toml)"
+            )
+        channel = 0
+    if not 0 <= channel < count:
+        raise InputError(f"it has no channel {channel}: channels count from 0, and the last is {count - 1}")
+    return array[..., 0] if count == 1 else array[..., channel].copy("K")
+
+
+def _grid(stored: StoredVolume, spacing: Spacing | None, unit: str | None) -> Grid:
+    name = stored.unit if unit is None else user_unit(unit)
+    sides = stored.spacing if spacing is None else user_spacing(spacing)
+    if name == "voxel" and np.isnan(sides).all():
+        sides = np.ones(3)
+    if unknown := [axis for axis, side in zip("xyz", sides, strict=True) if not side > 0]:
+        raise InputError(
+            f"it does not state the voxel size in {name} along {', '.join(unknown)}: "
+            "give --spacing X,Y,Z (`spacing` in dataset.toml)"
+        )
+    return Grid(stored.array.shape[:3], stored.frame * [*sides, 1], name)
