@@ -1,0 +1,110 @@
+"""A report as plain text, tables and pictures. Each output format escapes all of it in its own way."""
+
+import math
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from centerbench.core.files import replacing
+
+NOT_APPLICABLE = "n/a"
+
+
+@dataclass(frozen=True)
+class Heading:
+    text: str
+    level: int = 2
+
+
+@dataclass(frozen=True)
+class Paragraph:
+    text: str
+
+
+@dataclass(frozen=True)
+class Code:
+    text: str
+
+
+@dataclass(frozen=True)
+class Picture:
+    name: str
+    """Its file's stem, in letters, digits and hyphens."""
+    caption: str
+    png: bytes
+
+    @property
+    def path(self) -> str:
+        return f"figures/{self.name}.png"
+
+
+@dataclass(frozen=True)
+class Cell:
+    text: str
+    value: float = math.nan
+    """What it sorts by."""
+    best: bool = False
+    mark: str = ""
+    """A superscript that one of the table's notes explains."""
+
+
+@dataclass(frozen=True)
+class Field:
+    """A table's column."""
+
+    label: str
+    cells: Sequence[Cell]
+    group: str = ""
+    """A label that spans it and its neighbours."""
+    numeric: bool = True
+    sortable: bool = True
+
+
+@dataclass(frozen=True)
+class Note:
+    text: str
+    mark: str = ""
+
+
+@dataclass(frozen=True)
+class Table:
+    title: str
+    fields: Sequence[Field]
+    notes: Sequence[Note] = ()
+
+    @property
+    def rows(self) -> list[tuple[Cell, ...]]:
+        return list(zip(*(field.cells for field in self.fields), strict=True))
+
+
+Block = Heading | Paragraph | Code | Picture | Table
+
+
+def text_field(label: str, texts: Sequence[str]) -> Field:
+    return Field(label, [Cell(text) for text in texts], numeric=False)
+
+
+def one_line(text: str) -> str:
+    """Without the line breaks and control codes that would end a table's row or drive a terminal."""
+    return re.sub(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]+", " ", text).strip()
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def figures(value: float) -> str:
+    """At least three significant figures, with no exponent."""
+    if math.isnan(value):
+        return NOT_APPLICABLE
+    if math.isinf(value):
+        return "∞" if value > 0 else "-∞"
+    if value == 0:
+        return "0"
+    return f"{value:,.{min(6, max(0, 2 - math.floor(math.log10(abs(float(f'{value:.3g}'))))))}f}"
+
+
+def write_text(path: Path, text: str) -> None:
+    with replacing(path) as draft:
+        draft.write_text(text, encoding="utf-8", newline="\n")

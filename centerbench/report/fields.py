@@ -1,0 +1,150 @@
+"""The columns that tables are made of, each with the notes that a reader needs beside it."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from centerbench.core.metric import Column
+from centerbench.core.results import MethodInfo
+from centerbench.core.volume import Array
+from centerbench.report.boards import Board, made_references, world_unit
+from centerbench.report.document import NOT_APPLICABLE, Cell, Field, Note, counted, figures
+
+ARROWS = {"higher": " ↑", "lower": " ↓", None: ""}
+UNRANKED = "–"
+
+
+def number(value: float, column: Column) -> str:
+    return f"{value:.3f}" if column.unit == "share" and np.isfinite(value) else figures(value)
+
+
+def column_label(board: Board, column: Column) -> str:
+    unit = f" ({world_unit(board.results)})" if column.unit == "world" else ""
+    return column.label + unit + ARROWS[column.better]
+
+
+def trained_on(method: MethodInfo) -> str:
+    return "; ".join(
+        f"{record.dataset}, {round(record.minutes, 2):,g} min, {counted(record.steps, 'step')}"
+        for record in method.training
+    )
+
+
+def method_field(board: Board) -> tuple[Field, list[Note]]:
+    """Names, with numbered notes on how each was trained and made."""
+    numbers: dict[str, str] = {}
+    cells = []
+    for method in board.methods:
+        marks = [numbers.setdefault(text, str(len(numbers) + 1)) for text in remarks(board, method)]
+        cells.append(Cell(method.name, mark=",".join(marks)))
+    return Field("Method", cells, numeric=False), [Note(text, mark) for text, mark in numbers.items()]
+
+
+def remarks(board: Board, method: MethodInfo) -> list[str]:
+    texts = [f"Trained on {trained_on(method)}."] if method.training else []
+    if made_references(board.results, method):
+        texts.append("Made the references, so it is not ranked.")
+    return list(dict.fromkeys([*texts, *method.notes]))
+
+
+def metric_field(board: Board, key: str) -> Field:
+    """Means over cases. A mean that does not cover every case says how many it covers."""
+    column, scores, means = board.columns[key], board.scores[key], board.means(key)
+    texts = []
+    for mean, values in zip(means, scores, strict=True):
+        finite = values[np.isfinite(values)]
+        text = number(mean, column)
+        if 0 < len(finite) < len(values):
+            rest = f"{number(finite.mean(), column)}, " if np.isinf(mean) else ""
+            text += f" ({rest}n={len(finite)})"
+        texts.append(text)
+    return scored_field(board, column_label(board, column), column, means, texts)
+
+
+def scored_field(
+    board: Board, label: str, column: Column, values: Array, texts: Sequence[str] | None = None
+) -> Field:
+    """Values with the best in bold. The method that made the references never is."""
+    fair = np.isfinite(values) & [not made_references(board.results, method) for method in board.methods]
+    best = np.zeros(len(values), bool)
+    if column.better and fair.any():
+        top = values[fair].max() if column.better == "higher" else values[fair].min()
+        best = fair & [number(value, column) == number(top, column) for value in values]
+    if best.sum() == sum(not made_references(board.results, method) for method in board.methods):
+        best[:] = False
+    texts = texts or [number(value, column) for value in values]
+    return Field(label, [Cell(t, v, bool(b)) for t, v, b in zip(texts, values.tolist(), best, strict=True)])
+
+
+def value_notes(fields: Iterable[Field]) -> list[Note]:
+    """What the signs in these fields mean."""
+    text = " ".join(cell.text for field in fields if field.numeric for cell in field.cells)
+    notes = {
+        "∞": "∞: a failed or empty case has no bound here, so the mean has none. The mean in brackets leaves "
+        "such cases out, and is never ranked.",
+        "(n=": "(n=…): the mean of that many cases; the others have no value.",
+        NOT_APPLICABLE: f"{NOT_APPLICABLE}: does not apply.",
+    }
+    return [Note(note) for sign, note in notes.items() if sign in text]
+
+
+def rank_field(board: Board) -> tuple[Field, list[Note]]:
+    cells = [Cell(UNRANKED)] * len(board.methods)
+    if ranking := board.ranking:
+        for row, rank in enumerate(ranking.ranks.tolist()):
+            tied = (ranking.ranks == rank).sum() > 1
+            close = ranking.beats is not None and row > 0 and not ranking.beats[row - 1, row]
+            shares_above = row > 0 and ranking.ranks[row - 1] == rank
+            sign = ("=" if tied else "") + ("≈" if close and not shares_above else "")
+            cells[row] = Cell(f"{rank}{sign}", rank)
+    signs = {"=": "=: equal means share a rank.", "≈": "≈: not significantly worse than the row above."}
+    notes = [Note(note) for sign, note in signs.items() if any(sign in cell.text for cell in cells)]
+    return Field("Rank", cells), notes
+
+
+def with_intervals(field: Field, intervals: Array, column: Column) -> Field:
+    cells = [
+        replace(cell, text=f"{cell.text} [{number(low, column)}, {number(high, column)}]")
+        if np.isfinite(cell.value)
+        else cell
+        for cell, (low, high) in zip(field.cells, intervals, strict=True)
+    ]
+    return replace(field, label=f"{field.label} [95% CI]", cells=cells)
+
+
+def time_field(board: Board) -> tuple[Field, list[Note]]:
+    """Median times. Those from different hardware are lettered, and cannot be sorted."""
+    mixed = len(board.hardware) > 1
+    letters = {name: chr(ord("a") + index) if mixed else "" for index, name in enumerate(board.hardware)}
+    cells = [
+        Cell(
+            "failed" if np.isinf(seconds) else figures(seconds),
+            seconds,
+            mark=letters[method.hardware] + ("" if method.timed_alone else "†"),
+        )
+        for method, seconds in zip(board.methods, board.median_seconds.tolist(), strict=True)
+    ]
+    rule = "Time: the median per case" + (", with failed cases as the slowest" if board.failed.any() else "")
+    if mixed:
+        notes = [
+            Note(f"{rule}. Times with different letters come from different hardware and do not compare.")
+        ]
+        notes += [Note(name or "Hardware not recorded", letter) for name, letter in letters.items()]
+    else:
+        notes = [Note(rule + (f", on {board.hardware[0]}." if board.hardware[0] else "."))]
+    if not all(method.timed_alone for method in board.methods):
+        notes.append(Note("Timed while other jobs ran, so it may be too long.", "†"))
+    return Field("Time (s)", cells, sortable=not mixed), notes
+
+
+def failed_field(board: Board) -> tuple[Field, list[Note]]:
+    cells = [Cell(f"{count}/{len(board.results.cases)}", count) for count in board.failed.tolist()]
+    causes = "; ".join(
+        f"{method.name}: "
+        + ", ".join(f"{count} {status.replace('_', ' ')}" for status, count in board.failures(row).items())
+        for row, method in enumerate(board.methods)
+        if board.failed[row]
+    )
+    notes = [Note(f"A failed case counts, with the worst score ({causes}).")] if causes else []
+    return Field("Failed", cells), notes

@@ -1,0 +1,104 @@
+"""What a report says in words: the protocol, its caveats, and what the ranking does and does not show."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from centerbench.core.results import Results
+from centerbench.report import statistics
+from centerbench.report.boards import Board, world_unit
+from centerbench.report.document import counted
+
+NAMED_AT_MOST = 6
+
+
+def protocol(results: Results) -> str:
+    """The cases, the ranking metric, the tolerance and the scoring grid."""
+    data, cases = results.dataset, results.cases
+    size = counted(len(cases), f"{results.split} case")
+    if groups := {case.group for case in cases} - {None}:
+        size += f" in {counted(len(groups) + sum(case.group is None for case in cases), 'group')}"
+    by_unit = {
+        unit: [c for c in cases if c.grid.unit == unit] for unit in sorted({c.grid.unit for c in cases})
+    }
+    tolerance = " and ".join(
+        f"{_span([[c.tolerance] for c in some])} {unit}" for unit, some in by_unit.items()
+    )
+    spacing = " and ".join(
+        f"{_span([c.grid.spacing.tolist() for c in some])} {u}" for u, some in by_unit.items()
+    )
+    label = next((f" ({column.label})" for column in results.columns if column.key == data.ranking), "")
+    return (
+        f"{size}, data version {data.version}. Ranking metric: {data.ranking}{label}. "
+        f"Tolerance: {tolerance}. Scoring grid: {_span([case.grid.shape for case in cases])} voxels of {spacing}."
+    )
+
+
+def caveats(results: Results) -> list[str]:
+    """What a reader must know about the data before citing a score."""
+    data, texts = results.dataset, []
+    if data.synthetic:
+        texts.append("The data are synthetic: these scores do not show how a method does on real images.")
+    if maker := data.reference_method or next((m.name for m in results.methods if not m.ranked), None):
+        texts.append(
+            f"The references were made from the masks by {maker}. The scores measure agreement "
+            "with that method, and are biased towards methods like it."
+        )
+    if results.split != "test":
+        texts.append(f"These are {results.split} cases, which methods may have been trained or tuned on.")
+    if world_unit(results) is None:
+        texts.append("The cases differ in unit, so lengths and distances have no mean: see scores.csv.")
+    return texts
+
+
+def verdict(board: Board) -> str:
+    """What the board is ranked by, and whether its leader is really ahead."""
+    ranking = board.ranking
+    if ranking is None:
+        return _why_unranked(board)
+    names = [method.name for method in board.methods[: len(ranking.ranks)]]
+    texts = [f"Ranked by mean {ranking.column.label}." if names else "No method here can be ranked."]
+    if board.kind[0] == "mask":
+        texts.append("These methods were given the true mask, so they do not compare with image methods.")
+    units = counted(ranking.units, "group" if any(case.group for case in board.results.cases) else "case")
+    if ranking.intervals is None:
+        needed = statistics.units_needed()
+        texts.append(f"Too few cases for intervals or tests: {units}, where {needed} are needed.")
+        texts += ["The order may be chance."] * (len(names) > 1)
+    elif ranking.beats is None:
+        needed = statistics.units_needed(len(names))
+        texts.append(f"Too few cases to test {len(names)} methods: {units}, where {needed} are needed.")
+        texts.append("The order may be chance.")
+    elif close := [
+        name for name, beaten in zip(names[1:], ranking.beats[:1, 1:].flat, strict=True) if not beaten
+    ]:
+        texts.append(f"Paired tests do not show that {names[0]} is better than {listed(close)}.")
+    elif len(names) > 1:
+        texts.append(f"By paired tests, {names[0]} is significantly better than every other ranked method.")
+    return " ".join(texts)
+
+
+def listed(names: Sequence[str]) -> str:
+    if len(names) > NAMED_AT_MOST:
+        names = [*names[: NAMED_AT_MOST - 1], f"{len(names) - NAMED_AT_MOST + 1} others"]
+    return " or ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
+
+
+def _why_unranked(board: Board) -> str:
+    if board.kind[1] == "volume":
+        return "Not ranked: a filtered image has no score. Add a threshold, such as +otsu."
+    if board.ranking_key in board.columns:
+        return f"Not ranked: {board.ranking_key} is neither better high nor better low."
+    shown = (
+        "The columns here need no reference; none of them alone shows that a result is right."
+        if board.columns
+        else "Only time and failures can be shown."
+    )
+    return f"Not ranked: the data have no reference to which {board.ranking_key} applies. {shown}"
+
+
+def _span(rows: Sequence[Sequence[float]]) -> str:
+    """`2×2×(4–6)` for rows that differ in their last place."""
+    ends = zip(np.min(rows, axis=0), np.max(rows, axis=0), strict=True)
+    parts = ["–".join(dict.fromkeys(f"{end:.{4 if end < 1000 else 7}g}" for end in pair)) for pair in ends]
+    return "×".join(f"({part})" if "–" in part and len(parts) > 1 else part for part in parts)

@@ -1,0 +1,133 @@
+"""A board's tables."""
+
+import math
+import re
+from dataclasses import replace
+
+import numpy as np
+
+from centerbench.report import fields, statistics
+from centerbench.report.boards import Board
+from centerbench.report.document import Cell, Field, Note, Table, figures, text_field
+
+RADII = (1, 2, 3)
+WIDEST = 7
+"""The most metrics in one table."""
+MAIN_WITHOUT_RANKING = 3
+_BESIDE = {"centerline": ["betti0_error"], "mask": ["cldice"], "volume": []}
+_FAMILIES = {
+    "Overlap by length": r"(length|netmets)_(precision|recall|f1)",
+    "Distance and size": r"assd|hd95|smd|street.*|length|length_error|radius.*",
+    "Topology": r"betti.*|(junction|end|endpoint|branch)_.*|.*(split|merge)s?|apls|path.*",
+    "Masks": r"(mask_)?(dice|jaccard|precision|recall|cldice)",
+    "Root-to-tip paths (CAT08)": r"(cat08_)?(ov|of|ot|ai)",
+    "Without a reference": r".*(coverage|centredness|lost|stability).*",
+    "Other metrics": r".*",
+}
+
+
+def main_table(board: Board) -> Table:
+    """The narrow table: rank, method, ranking metric, a check on topology, time and failures."""
+    if ranking := board.ranking:
+        keys = dict.fromkeys([ranking.column.key, *_BESIDE[board.kind[1]]])
+        scores = [fields.metric_field(board, key) for key in keys if key in board.columns]
+        if ranking.intervals is not None:
+            scores[0] = fields.with_intervals(scores[0], ranking.intervals, ranking.column)
+    else:
+        telling = sorted(board.columns, key=lambda key: _family(key) != "Without a reference")
+        scores = [fields.metric_field(board, key) for key in telling[:MAIN_WITHOUT_RANKING]]
+    before = [*([fields.rank_field(board)] if ranking else []), fields.method_field(board)]
+    after = [fields.time_field(board), fields.failed_field(board)]
+    return Table(
+        board.title,
+        [*(field for field, _ in before), *scores, *(field for field, _ in after)],
+        [*(n for _, notes in before for n in notes), *fields.value_notes(scores)]
+        + [note for _, notes in after for note in notes],
+    )
+
+
+def metric_tables(board: Board) -> list[Table]:
+    """Every metric that applies: VesselFusion's layout, then a table per family."""
+    tables, shown = [], set[str]()
+    point_keys = {f"{name}_r{radius}" for name in ("precision", "recall", "f1") for radius in RADII}
+    if point_keys <= board.columns.keys():
+        tables.append(_point_table(board))
+        shown = point_keys
+    for family in _FAMILIES:
+        keys = [key for key in board.columns if key not in shown and _family(key) == family]
+        parts = np.array_split(keys, math.ceil(len(keys) / WIDEST)) if keys else []
+        for index, part in enumerate(parts):
+            scores = [fields.metric_field(board, key) for key in part.tolist()]
+            title = f"{family}, continued" if index else family
+            tables.append(Table(title, [_names(board), *scores], fields.value_notes(scores)))
+    return tables
+
+
+def stability_table(board: Board) -> Table | None:
+    """How the ranks move when cases are resampled, and whom each method beats."""
+    ranking = board.ranking
+    if ranking is None or ranking.resampled is None or len(ranking.ranks) < 2:
+        return None
+    spans = statistics.interval(ranking.resampled.astype(float)).astype(int).tolist()
+    firsts = (ranking.resampled == 1).mean(axis=1).tolist()
+    columns = [
+        text_field("Method", [method.name for method in board.methods[: len(spans)]]),
+        Field("Rank in 95% of resamples", [Cell(f"{a}–{b}" if a < b else str(a), a) for a, b in spans]),
+        Field("First in", [Cell(f"{share:.1%}", share) for share in firsts]),
+    ]
+    notes = [Note(f"The same {statistics.RESAMPLES:,} bootstrap resamples serve all methods.")]
+    if not np.isnan(taus := statistics.kendall_tau(ranking.ranks, ranking.resampled)).all():
+        notes.append(
+            Note(f"Kendall's τ between a resample's ranking and this one: mean {np.nanmean(taus):.2f}.")
+        )
+    if ranking.beats is not None:
+        for label, axis in (("Beats", 1), ("Beaten by", 0)):
+            columns.append(Field(label, [Cell(str(n), n) for n in ranking.beats.sum(axis=axis).tolist()]))
+        notes.append(
+            Note(
+                "Beats, beaten by: numbers of methods, by two-sided paired Wilcoxon tests at "
+                f"{statistics.LEVEL:.0%} with Holm's correction. The p-values are in comparisons.csv."
+            )
+        )
+    return Table("Rank stability", columns, notes)
+
+
+def methods_table(board: Board) -> Table:
+    memory = np.fmax.reduce(board.peak_rss_mb, axis=1).tolist()
+    columns = [
+        _names(board),
+        text_field("What it is", [method.description for method in board.methods]),
+        text_field("Trained on", [fields.trained_on(method) or "nothing" for method in board.methods]),
+        text_field("Notes", [" ".join(dict.fromkeys(method.notes)) for method in board.methods]),
+        Field("Peak memory (MB)", [Cell(figures(peak), peak) for peak in memory]),
+    ]
+    return Table("Methods", [field for field in columns if any(cell.text for cell in field.cells)])
+
+
+def _point_table(board: Board) -> Table:
+    scores = []
+    for radius in RADII:
+        precision, recall, f1 = (f"{name}_r{radius}" for name in ("precision", "recall", "f1"))
+        for label, key in (("Prec.", precision), ("Rec.", recall), ("F1", f1)):
+            scores.append(replace(fields.metric_field(board, key), label=label, group=f"R={radius}"))
+        of_means = fields.scored_field(board, "F1*", board.columns[f1], board.f1_of_means(precision, recall))
+        scores.append(replace(of_means, group=f"R={radius}"))
+    for dimension in "01":
+        if (key := f"betti{dimension}") in board.columns:
+            scores.append(replace(fields.metric_field(board, key), label=dimension, group="Betti"))
+    names, notes = fields.method_field(board)
+    layout = Note(
+        "A voxel matches if the other centerline has one within R voxels of the scoring grid. F1 is the "
+        "mean of the cases' F1. F1* is the F1 of mean precision and mean recall, which is what VesselFusion "
+        "prints. Betti numbers are mean counts of pieces (0) and loops (1), not errors."
+    )
+    title = "Point matching, laid out as VesselFusion's Table 1"
+    return Table(title, [names, *scores], [layout, *notes, *fields.value_notes(scores)])
+
+
+def _names(board: Board) -> Field:
+    return text_field("Method", [method.name for method in board.methods])
+
+
+def _family(key: str) -> str:
+    return next(family for family, pattern in _FAMILIES.items() if re.fullmatch(pattern, key, re.DOTALL))
