@@ -1,0 +1,119 @@
+"""Painting a heart and its surroundings in Hounsfield units."""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy.ndimage import gaussian_filter
+
+from centerbench import Centerline, Grid, Volume
+from centerbench.core.volume import Array
+from centerbench.geometry.tubes import wall_distance
+
+from .anatomy import Anatomy, Heart, tube
+
+LUNG, FAT, TISSUE, MUSCLE = -820, -85, 40, 105
+FADING_LEVELS = 8
+
+
+class _Canvas:
+    """An image in which each shape covers the earlier ones, with partial volume at its edge."""
+
+    def __init__(self, grid: Grid) -> None:
+        self.grid = grid
+        self.edge = float(grid.spacing.mean())
+        self.array = np.full(grid.shape, TISSUE, np.float32)
+        ticks = [grid.affine[a, 3] + grid.affine[a, a] * np.arange(n) for a, n in enumerate(grid.shape)]
+        self.position = np.ix_(*(values.astype(np.float32) for values in ticks))
+
+    def ellipsoid(self, centre: Array, axes: Array, rotation: Array | None = None) -> Array:
+        """Each voxel's approximate distance to the surface, negative inside."""
+        rows = (np.eye(3) if rotation is None else rotation.T) / axes[:, None]
+        offsets = [p - float(c) for p, c in zip(self.position, centre, strict=True)]
+        level = sum(sum(float(w) * o for w, o in zip(row, offsets, strict=True)) ** 2 for row in rows)
+        return (np.sqrt(level) - 1) * float(axes.mean())
+
+    def tubes(self, centerline: Centerline, value: float) -> None:
+        self.cover(wall_distance(centerline, self.grid, self.edge), value)
+
+    def cover(self, distance: Array, value: float) -> None:
+        inside = distance < self.edge / 2
+        self.array[inside] += np.minimum(0.5 - distance[inside] / self.edge, 1) * (value - self.array[inside])
+
+
+def scan(anatomy: Anatomy, grid: Grid, seed: int) -> Volume:
+    rng = np.random.default_rng([seed, 1])
+    canvas = _Canvas(grid)
+    blood = rng.uniform(300, 480)
+    _chest(canvas, rng, blood)
+    _heart(canvas, rng, anatomy.heart, blood)
+    canvas.tubes(anatomy.veins, blood * rng.uniform(0.4, 0.65))
+
+    arteries = anatomy.arteries
+    levels = np.round(anatomy.enhancement[arteries.edges[:, 1]] * FADING_LEVELS) / FADING_LEVELS
+    for level in np.unique(levels):
+        canvas.tubes(replace(arteries, edges=arteries.edges[levels == level]), blood * level)
+    for _ in range(rng.integers(1, 5)):
+        canvas.tubes(_plaque(rng, arteries), rng.uniform(650, 1100))
+
+    blur, noise = rng.uniform(0.5, 0.85), rng.uniform(20, 45)
+    image = gaussian_filter(canvas.array, blur / grid.spacing, mode="nearest")
+    grain = gaussian_filter(rng.standard_normal(grid.shape, np.float32), 0.5)
+    image += grain * np.float32(noise / grain.std())
+    return Volume.on(grid, np.rint(np.maximum(image, -1024)).astype(np.int16))
+
+
+def _chest(canvas: _Canvas, rng: np.random.Generator, blood: float) -> None:
+    """Lungs with their vessels, the spine, and ribs about as thick as a coronary trunk."""
+    vessels = []
+    for side in (-1, 1):
+        centre = np.array([side * 48, 4, 0]) + rng.normal(0, 3, 3)
+        canvas.cover(canvas.ellipsoid(centre, np.array([34, 44, 85])), LUNG)
+        for _ in range(7):
+            start = np.array([side * rng.uniform(30, 46), rng.uniform(-32, 38), rng.uniform(-44, 44)])
+            trunk = _wander(rng, start, rng.uniform(1.2, 2.2))
+            vessels += [trunk, _wander(rng, trunk.points[rng.integers(4, 12)], 1.2)]
+    canvas.tubes(Centerline.concatenate(vessels), blood * rng.uniform(0.7, 1))
+
+    across = np.linspace(-50, 50, 21)
+    bones = [tube(np.array([[0, 54, -60], [rng.normal(0, 4), 54, 60]]), np.full(2, 12.0))]
+    for height in np.arange(-44, 48, 24) + rng.uniform(0, 16):
+        rib = np.c_[across, -46 + 0.003 * across**2, height + 0.2 * np.abs(across)]
+        bones.append(tube(rib, np.full(len(rib), rng.uniform(2.2, 3.6))))
+    skeleton = Centerline.concatenate(bones)
+    canvas.tubes(skeleton, rng.uniform(550, 850))
+    canvas.tubes(replace(skeleton, radii=np.asarray(skeleton.radii) - 1.6), rng.uniform(180, 300))
+
+
+def _heart(canvas: _Canvas, rng: np.random.Generator, heart: Heart, blood: float) -> None:
+    """Fat, muscle, the aorta, and four chambers, of which three reach the surface and the arteries."""
+    surface = canvas.ellipsoid(heart.centre, heart.axes, heart.rotation)
+    canvas.cover(surface - rng.uniform(5, 8), FAT)
+    canvas.cover(surface, MUSCLE)
+    chambers = [  # centre and semi-axes as shares of the heart's, and the share of full contrast
+        ((0.25, 0.1, -0.2), (0.42, 0.45, 0.6), 1.0),
+        ((-0.42, -0.38, -0.1), (0.42, 0.46, 0.6), rng.uniform(0.6, 1.1)),
+        ((0.4, 0.38, 0.5), (0.44, 0.46, 0.36), 1.0),
+        ((-0.48, 0.25, 0.48), (0.42, 0.5, 0.38), rng.uniform(0.6, 1.2)),
+    ]
+    for centre, axes, contrast in chambers:
+        place = heart.to_world((centre + rng.normal(0, 0.03, 3)) * heart.axes)
+        chamber = canvas.ellipsoid(place, axes * heart.axes * rng.uniform(0.92, 1.08, 3), heart.rotation)
+        canvas.cover(np.maximum(chamber, surface), blood * contrast)
+    aorta = heart.to_world(np.array([[0, 0, 0.6], [0, 0, 1.1], [*rng.normal(0, 0.2, 2), 2]]) * heart.axes)
+    canvas.tubes(tube(aorta, np.full(3, 0.39 * heart.axes[:2].mean())), blood)
+
+
+def _wander(rng: np.random.Generator, start: Array, radius: float) -> Centerline:
+    steps = rng.normal(0, 1, 3) + np.cumsum(rng.normal(0, 0.2, (16, 3)), axis=0)
+    steps *= 2 / np.linalg.norm(steps, axis=1, keepdims=True)
+    return tube(start + np.cumsum(steps, axis=0) - steps[0], np.linspace(radius, 0.8, len(steps)))
+
+
+def _plaque(rng: np.random.Generator, arteries: Centerline) -> Centerline:
+    """A short calcified streak in the wall of one of the wider arteries."""
+    radii = np.asarray(arteries.radii)
+    first, second = arteries.edges[rng.choice(np.flatnonzero(radii[arteries.edges[:, 0]] > 1.3))]
+    along = arteries.points[second] - arteries.points[first]
+    outward = np.cross(along, rng.normal(size=3))
+    centre = arteries.points[first] + outward / np.linalg.norm(outward) * radii[first]
+    return tube(centre + np.outer([-1, 1], along) * rng.uniform(0.5, 2.5), np.full(2, rng.uniform(0.7, 1.3)))
