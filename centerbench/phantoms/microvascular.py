@@ -1,0 +1,82 @@
+"""The cases and splits of a data set that images a random network."""
+
+from abc import abstractmethod
+from dataclasses import dataclass
+from functools import partial
+from typing import ClassVar
+from zlib import crc32
+
+import numpy as np
+
+from centerbench.core.centerline import Centerline
+from centerbench.core.dataset import Case, Dataset, DatasetInfo, Split
+from centerbench.core.volume import Array, Grid, Mask, Volume
+from centerbench.geometry.network import Anatomy, grow_network
+
+VERSION = "1"
+"""Raise it with any change to what a seed gives."""
+
+_SPLITS: dict[Split, tuple[range, int]] = {  # seeds, and voxels along a side
+    "train": (range(0, 6), 128),
+    "validation": (range(100, 103), 128),
+    "test": (range(200, 205), 200),
+}
+
+
+@dataclass(frozen=True)
+class Microvascular(Dataset):
+    """Subclasses give the voxel size in µm, the anatomy and the imaging."""
+
+    name: ClassVar[str]
+    spacing: ClassVar[tuple[float, float, float]]
+    anatomy: ClassVar[Anatomy]
+    dark: ClassVar[bool] = False
+
+    @abstractmethod
+    def paint(self, network: Centerline, grid: Grid, rng: np.random.Generator) -> Array:
+        """The image of the network's tubes."""
+
+    def info(self) -> DatasetInfo:
+        credit = "Synthetic networks with exact graphs, after the imaging in Goharbavang et al. (2025)."
+        return DatasetInfo(self.name, VERSION, "netmets_f1", synthetic=True, credit=credit)
+
+    def cases(self, split: Split) -> list[Case]:
+        seeds, side = _SPLITS[split]
+        return [self.case(seed, side) for seed in seeds]
+
+    def case(self, seed: int, side: int) -> Case:
+        """The phantom of any seed, `side` voxels along each axis."""
+        grid = Grid((side,) * 3, np.diag([*self.spacing, 1.0]), "µm")
+        return _Phantom(
+            id=f"{self.name}-{seed:03}",
+            source=f"{self.name}:{seed}:{side}",
+            version=VERSION,
+            load_image=partial(self._image, seed, grid),
+            load_mask=partial(self._mask, seed, grid),
+            load_reference=partial(self._network, seed, grid),
+            grid=grid,
+        )
+
+    def grid(self, case: Case) -> Grid:
+        # Scoring then never has to paint the image.
+        return case.grid if isinstance(case, _Phantom) else super().grid(case)
+
+    def _rng(self, seed: int, stream: int) -> np.random.Generator:
+        return np.random.default_rng([crc32(self.name.encode()), seed, stream])
+
+    def _network(self, seed: int, grid: Grid) -> Centerline:
+        return grow_network(self.anatomy, grid, self._rng(seed, 0))
+
+    def _mask(self, seed: int, grid: Grid) -> Mask:
+        from centerbench.geometry.tubes import tube_mask
+
+        return tube_mask(self._network(seed, grid), grid)
+
+    def _image(self, seed: int, grid: Grid) -> Volume:
+        array = self.paint(self._network(seed, grid), grid, self._rng(seed, 1))
+        return Volume(array, grid.affine, grid.unit, dark=self.dark)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class _Phantom(Case):
+    grid: Grid
