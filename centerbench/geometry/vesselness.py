@@ -1,0 +1,118 @@
+"""The parameters that the multiscale filters share, and Frangi's measure, which two of them use."""
+
+from abc import abstractmethod
+from dataclasses import dataclass
+
+import numpy as np
+
+from centerbench.core.errors import InputError
+from centerbench.core.method import Method, Range
+from centerbench.core.volume import Array, Grid, Volume
+from centerbench.geometry.intensity import high_quantile
+
+ZOOM = Range(0.5, 3.0, log=True)
+MAX_SCALES = 64
+SCALE_LIMITS = (0.05, 100.0)  # in voxel widths
+TINY = np.float32(1e-30)  # keeps 0/0 at 0
+
+
+@dataclass(frozen=True)
+class MultiscaleFilter(Method[Volume, Volume]):
+    """From an image to a float32 response in [0, 1], in which vessels are bright."""
+
+    min_scale: float | None = None
+    """In world units. By default one voxel width, or `max_scale` if that is less."""
+    max_scale: float | None = None
+    """In world units. By default four times `min_scale`."""
+    scales: int = 4
+    """How many, evenly spaced from the one to the other."""
+    zoom: float = 1.0
+    """Multiplies every scale, so that `tune` can search them whatever the unit."""
+    quantile: float = 0.9999
+    """Stands in for the volume's maximum. Below 1, lone extreme voxels are clipped as well."""
+
+    def __post_init__(self) -> None:
+        self.check_positive("min_scale", "max_scale", "zoom")
+        if not 1 <= self.scales <= MAX_SCALES:
+            raise InputError(f"scales is a count from 1 to {MAX_SCALES}, not {self.scales}")
+        if not 0.5 <= self.quantile <= 1:
+            raise InputError(f"quantile must be from 0.5 to 1, not {self.quantile}")
+
+    def check_positive(self, *names: str) -> None:
+        for name in names:
+            value = getattr(self, name)
+            if value is not None and not 0 < value < np.inf:
+                raise InputError(f"{name} must be a number above 0, not {value}")
+
+    @abstractmethod
+    def respond(self, array: Array, spacing: Array, scales: Array) -> Array:
+        """The response to a standardised array, which may be overwritten. Lengths are in voxel widths."""
+
+    def __call__(self, image: Volume) -> Volume:
+        from centerbench.geometry.hessian import standardised
+
+        width = voxel_width(image.grid)
+        first = self.min_scale or min(width, self.max_scale or width)
+        ends = sorted([first, self.max_scale or 4 * first])
+        scales = self.zoom * np.linspace(ends[0], ends[1], self.scales) / width
+        if scales[0] < SCALE_LIMITS[0] or scales[-1] > SCALE_LIMITS[1]:
+            raise InputError(
+                f"min_scale and max_scale give {scales[0]:.3g} to {scales[-1]:.3g} voxel widths, beyond "
+                f"{SCALE_LIMITS[0]:g} to {SCALE_LIMITS[1]:g}: state them in the image's unit ({image.unit})"
+            )
+        array = standardised(image, clip_spikes=self.quantile < 1)
+        return Volume.on(image.grid, self.respond(array, image.spacing / width, scales))
+
+
+def voxel_width(grid: Grid) -> float:
+    """The geometric mean of the voxel's sides."""
+    return float(np.cbrt(grid.spacing.prod()))
+
+
+@dataclass(frozen=True)
+class FrangiFilter(MultiscaleFilter):
+    """Frangi et al. (1998), with Hessians weighted by σ²."""
+
+    alpha: float = 0.5
+    """Lower values let flatter cross-sections through."""
+    beta: float = 0.5
+    """Higher values let blobs and junctions through."""
+    contrast: float = 0.5
+    """Frangi's c, as a share of the greatest Hessian norm (see `quantile`) over all scales."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self.check_positive("alpha", "beta", "contrast")
+
+    def respond(self, array: Array, spacing: Array, scales: Array) -> Array:
+        from centerbench.geometry.hessian import eigenvalues, raise_to, smooth
+
+        field, best = np.empty_like(array), np.zeros_like(array)
+        for scale in scales:
+            smooth(array, scale / spacing, field)
+            raise_to(best, field, spacing / scale, _squared_norm)
+        squared_c = self.contrast**2 * high_quantile(best, self.quantile)
+        best.fill(0)
+        if squared_c == 0:
+            return best
+
+        def vesselness(hessian: Array) -> Array:
+            least, middle, most = eigenvalues(hessian)
+            product = middle * most
+            is_tube = np.maximum(middle, most) < 0
+            least, middle, most = least * least, middle * middle, most * most
+            roundness = 1 - np.exp(middle / (most + TINY) * np.float32(-0.5 / self.alpha**2))
+            length = np.exp(least / (np.abs(product) + TINY) * np.float32(-0.5 / self.beta**2))
+            strength = 1 - np.exp((least + middle + most) * np.float32(-0.5 / squared_c))
+            return roundness * length * strength * is_tube
+
+        # Smoothing again costs less than keeping a volume for each scale; the last one is still at hand.
+        for index, scale in enumerate(scales[::-1]):
+            if index:
+                smooth(array, scale / spacing, field)
+            raise_to(best, field, spacing / scale, vesselness)
+        return best
+
+
+def _squared_norm(hessian: Array) -> Array:
+    return np.array([1, 1, 1, 2, 2, 2], np.float32) @ np.square(hessian, out=hessian)

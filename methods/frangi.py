@@ -1,0 +1,12 @@
+"""Frangi et al. (1998): multiscale vessel enhancement filtering."""
+
+from dataclasses import dataclass
+
+from centerbench.geometry.vesselness import FrangiFilter
+
+
+@dataclass(frozen=True)
+class Frangi(FrangiFilter):
+    """Frangi's vesselness, with the paper's parameters."""
+
+    note = "Reimplemented; a high quantile stands in for the maximum that sets c."
