@@ -3,9 +3,11 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass
+from math import nan
 from typing import ClassVar, Literal
 
 from centerbench.core.centerline import Centerline
+from centerbench.core.errors import InputError
 from centerbench.core.volume import Grid, Mask
 
 
@@ -37,6 +39,17 @@ class Comparison:
     flipped_prediction: Centerline | None = None
     """The prediction for the same scene stored with its array axes reversed, in the same world frame."""
 
+    @property
+    def has_graphs(self) -> bool:
+        return self.prediction is not None and self.reference is not None
+
+    @property
+    def graphs(self) -> tuple[Centerline, Centerline]:
+        """The prediction and the reference, for a metric that applies only where both exist."""
+        if self.prediction is None or self.reference is None:
+            raise InputError("this metric needs both a prediction and a reference")
+        return self.prediction, self.reference
+
 
 class Metric(ABC):
     """A family of scores. Subclass it as a frozen dataclass."""
@@ -50,3 +63,7 @@ class Metric(ABC):
     @abstractmethod
     def __call__(self, comparison: Comparison) -> Mapping[str, float]:
         """A value for each column's key; NaN where one is undefined."""
+
+    def blank(self) -> dict[str, float]:
+        """NaN for each column's key."""
+        return {column.key: nan for column in self.columns}

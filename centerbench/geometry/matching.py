@@ -1,0 +1,93 @@
+"""Which voxels of one set lie near the other, and the scores that follow from that."""
+
+import math
+
+import numpy as np
+from numba import njit
+
+from centerbench.core.volume import Array
+
+_SWEEP_RADIUS = 8  # a sweep's cost grows with the radius squared; beyond this a k-d tree is faster
+
+
+def match_shares(predicted_voxels: Array, reference_voxels: Array, radius: float) -> tuple[float, float]:
+    """Precision and recall: the share of each set of (N, 3) indices within `radius` of the other set.
+
+    Both are 1 if both sets are empty, and 0 if one is.
+    """
+    return match_shares_at(predicted_voxels, reference_voxels, [radius])[0]
+
+
+def match_shares_at(predicted: Array, reference: Array, radii: list[float]) -> list[tuple[float, float]]:
+    """`match_shares` at several radii, for the cost of the largest."""
+    if not len(predicted) or not len(reference):
+        share = float(len(predicted) == len(reference))
+        return [(share, share)] * len(radii)
+    forward, backward = _gaps(predicted, reference, max(radii))
+    return [(float(np.mean(forward <= radius)), float(np.mean(backward <= radius))) for radius in radii]
+
+
+def harmonic_mean(precision: float, recall: float) -> float:
+    """F1, which is 0 if either part is."""
+    return 2 * precision * recall / (precision + recall) if precision and recall else 0.0
+
+
+def _gaps(first: Array, second: Array, radius: float) -> tuple[Array, Array]:
+    """Each set's distances to the other, in no particular order, and exact up to `radius`."""
+    first, second = (np.ascontiguousarray(voxels, dtype=np.int64) for voxels in (first, second))
+    low, high = _bounds(first, second)
+    reach = int(min(radius, _SWEEP_RADIUS))
+    sides = [int(b) - int(a) + 1 + reach for a, b in zip(low, high, strict=True)]
+    if radius > _SWEEP_RADIUS or math.prod(sides) >= 2**62:
+        from scipy.spatial import KDTree
+
+        return (
+            KDTree(second).query(first, distance_upper_bound=radius + 1)[0],
+            KDTree(first).query(second, distance_upper_bound=radius + 1)[0],
+        )
+    strides = np.array([sides[1] * sides[2], sides[2], 1])
+    keys = [np.sort(_keys(voxels, low, strides)) for voxels in (first, second)]
+    rows = np.indices((2 * reach + 1,) * 2).reshape(2, -1).T - reach
+    squares = (rows**2).sum(axis=1)
+    order = np.argsort(squares)[: (np.sqrt(squares) <= radius).sum()]
+    lines = rows[order] @ strides[:2], squares[order]
+    return _sweep(keys[0], keys[1], *lines, reach), _sweep(keys[1], keys[0], *lines, reach)
+
+
+@njit(cache=True)
+def _bounds(first: Array, second: Array) -> tuple[Array, Array]:
+    low, high = first[0].copy(), first[0].copy()
+    for voxels in (first, second):
+        for i in range(len(voxels)):
+            for axis in range(3):
+                low[axis], high[axis] = min(low[axis], voxels[i, axis]), max(high[axis], voxels[i, axis])
+    return low, high
+
+
+@njit(cache=True)
+def _keys(voxels: Array, low: Array, strides: Array) -> Array:
+    keys = np.zeros(len(voxels), np.int64)
+    for i in range(len(voxels)):
+        for axis in range(3):
+            keys[i] += (voxels[i, axis] - low[axis]) * strides[axis]
+    return keys
+
+
+@njit(cache=True)
+def _sweep(keys: Array, others: Array, offsets: Array, squares: Array, reach: int) -> Array:
+    """Search the lines of voxels around each sorted key, nearest first, with one cursor for each line."""
+    gaps = np.empty(len(keys))
+    cursors = np.zeros(len(offsets), np.int64)
+    for i in range(len(keys)):
+        best = (reach + 1) ** 2
+        for line in range(len(offsets)):
+            if squares[line] >= best:
+                break
+            target, j = keys[i] + offsets[line], cursors[line]
+            while j < len(others) - 1 and others[j] < target:
+                j += 1
+            cursors[line] = j
+            along = min(abs(others[j] - target), abs(others[max(j - 1, 0)] - target), reach + 1)
+            best = min(best, squares[line] + along * along)
+        gaps[i] = np.sqrt(best)
+    return gaps
