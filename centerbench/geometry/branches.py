@@ -23,30 +23,32 @@ def packed_branches(centerline: Centerline, stops: Array | None = None) -> tuple
 
     Chains also end at the nodes where the boolean `stops` holds.
     """
-    degrees = centerline.degrees
-    ends = np.ascontiguousarray(centerline.edges).ravel()
+    halves, offsets = half_edge_chains(centerline, stops)
+    ends, firsts = centerline.edges.ravel(), offsets[:-1]
+    return np.insert(ends[halves ^ 1], firsts, ends[halves[firsts]]), offsets + np.arange(len(offsets))
+
+
+def half_edge_chains(centerline: Centerline, stops: Array | None = None) -> tuple[Array, Array]:
+    """`packed_branches` as half-edges: h runs along edge `h // 2`, from its node `h % 2` to the other."""
+    degrees, ends = centerline.degrees, centerline.edges.ravel()
     stop = degrees != 2 if stops is None else stops | (degrees != 2)
     return _walk(ends, np.argsort(ends, kind="stable"), np.cumsum(degrees) - degrees, stop)
 
 
 @njit(cache=True)
 def _walk(ends: Array, by_node: Array, first: Array, stop: Array) -> tuple[Array, Array]:
-    """Half-edge h leaves the node `ends[h]`; `h ^ 1` is the same edge seen from its other node."""
     walked = np.zeros(len(ends) // 2, np.bool_)
-    nodes, offsets = np.empty(len(ends), np.int64), np.zeros(len(walked) + 1, np.int64)
+    halves, offsets = np.empty(len(walked), np.int64), np.zeros(len(walked) + 1, np.int64)
     size = chains = 0
     for rings in (False, True):
         for half in by_node:
             if walked[half >> 1] or not (rings or stop[ends[half]]):
                 continue
-            nodes[size] = ends[half]
-            size += 1
             while not walked[half >> 1]:
-                walked[half >> 1] = True
-                node = nodes[size] = ends[half ^ 1]
+                walked[half >> 1], halves[size], node = True, half, ends[half ^ 1]
                 size += 1
                 if not stop[node]:
                     half = by_node[first[node] + (by_node[first[node]] == half ^ 1)]
             chains += 1
             offsets[chains] = size
-    return nodes[:size].copy(), offsets[: chains + 1].copy()
+    return halves, offsets[: chains + 1].copy()
