@@ -18,8 +18,15 @@ from centerbench.io.paths import GRAPHS, VOXELS, StrPath, extension
 from centerbench.io.stored import FLIP
 from centerbench.io.units import Spacing, file_unit, user_spacing, user_unit
 
-_MODULES = {".swc": "swc", ".obj": "obj"}
-WRITABLE = (".swc", ".obj")
+_MODULES = {
+    ".swc": "swc",
+    ".obj": "obj",
+    ".graphml": "graphml",
+    **dict.fromkeys((".vtp", ".vtk"), "vtk_lines"),
+    **dict.fromkeys((".mrk.json", ".json"), "markups"),
+    **dict.fromkeys((".csv", ".tsv", ".fcsv"), "point_lists"),
+}
+WRITABLE = tuple(suffix for suffix in GRAPHS if suffix != ".fcsv")
 
 
 def read_centerline(

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from centerbench.core.centerline import Centerline
+from centerbench.core.errors import InputError
 from centerbench.core.volume import Array
 
 
@@ -26,6 +27,15 @@ def join_coincident(centerline: Centerline) -> Centerline:
     roots = None if centerline.roots is None else np.unique(first[centerline.roots])
     joined = replace(centerline, edges=first[centerline.edges], roots=roots)
     return joined.select(first == np.arange(len(points)))
+
+
+def polylines(centerline: Centerline) -> list[Array]:
+    """The branches and lone nodes, for formats in which branches meet by sharing a position."""
+    from centerbench.geometry.branches import branches
+
+    if len(join_coincident(centerline).points) < len(centerline.points):
+        raise InputError("this format would join separate nodes that share a position: use .obj or .graphml")
+    return [*branches(centerline), *np.flatnonzero(centerline.degrees == 0)[:, None]]
 
 
 def known_radii(values: Array) -> Array | None:

@@ -19,7 +19,7 @@ _UNIT_CODES = {1: "meter", 2: "mm", 3: "micron"}
 _CHUNK = 2**18  # small enough to stay in the processor's cache
 
 
-def read(path: Path) -> StoredVolume:
+def read(path: Path, *, voxels: bool = True) -> StoredVolume:
     zipped = path.suffix.lower() == ".gz"
     with igzip.open(path, "rb") if zipped else path.open("rb") as file:
         header = _header(file.read(nibabel.Nifti2Header.sizeof_hdr))
@@ -27,25 +27,9 @@ def read(path: Path) -> StoredVolume:
         check_voxels(shape, dtype.itemsize, room=path.stat().st_size * (DEFLATE_RATIO if zipped else 1))
         if len(shape) < 3 or sum(side > 1 for side in shape[3:]) > 1:
             raise InputError(f"it has the shape {shape}: save one 3D volume")
-        array = np.empty(shape[::-1], dtype)
-        file.seek(max(header.get_data_offset(), header.single_vox_offset))
-        buffer = array.reshape(-1).view(np.uint8).data
-        for start in range(0, len(buffer), _CHUNK):
-            part = buffer[start : start + _CHUNK]
-            if file.readinto(part) != len(part):
-                raise damaged("it ends before its last voxel")
-        while zipped and file.read(_CHUNK):  # gzip checks its checksum at the end of the stream
-            pass
-    array = array.T.reshape((*shape[:3], -1), order="F")
-    if dtype.names:
-        array = np.concatenate([array[colour] for colour in dtype.names], axis=3)
-    slope, intercept = header.get_slope_inter()
-    if slope is not None and (slope, intercept) != (1, 0):
-        array = array.astype(np.promote_types(array.dtype, np.float32))
-        array *= slope
-        array += intercept
+        array = _voxels(file, header) if voxels else np.broadcast_to(0, shape[:3])
     unit = file_unit(_UNIT_CODES.get(int(header["xyzt_units"]) % 8, "unknown"))
-    return StoredVolume.placed(array, _affine(header, path), *unit)
+    return StoredVolume.placed(array, _affine(header, path, warn=voxels), *unit)
 
 
 def write(volume: Volume, path: Path) -> None:
@@ -74,14 +58,36 @@ def _header(block: bytes) -> Any:
     raise damaged("it has no NIfTI header")
 
 
-def _affine(header: Any, path: Path) -> Array:
+def _voxels(file: Any, header: Any) -> Array:
+    shape = header.get_data_shape()
+    array = np.empty(shape[::-1], header.get_data_dtype())
+    file.seek(max(header.get_data_offset(), header.single_vox_offset))
+    buffer = array.reshape(-1).view(np.uint8).data
+    for start in range(0, len(buffer), _CHUNK):
+        part = buffer[start : start + _CHUNK]
+        if file.readinto(part) != len(part):
+            raise damaged("it ends before its last voxel")
+    while file.read(_CHUNK):  # gzip checks its checksum at the end of the stream
+        pass
+    array = array.T.reshape((*shape[:3], -1), order="F")
+    if array.dtype.names:
+        array = np.concatenate([array[colour] for colour in array.dtype.names], axis=3)
+    slope, intercept = header.get_slope_inter()
+    if slope is not None and (slope, intercept) != (1, 0):
+        array = array.astype(np.promote_types(array.dtype, np.float32))
+        array *= slope
+        array += intercept
+    return array
+
+
+def _affine(header: Any, path: Path, *, warn: bool) -> Array:
     if header["pixdim"][0] != -1:
         header["pixdim"][0] = 1  # the standard reads any other value of qfac as 1
     header["pixdim"][1:4] = np.abs(header["pixdim"][1:4])
     sform, qform = header.get_sform(coded=True)[0], header.get_qform(coded=True)[0]
     if sform is None and qform is None:
         return np.diag([*header["pixdim"][1:4], 1.0])
-    if sform is not None and qform is not None:
+    if warn and sform is not None and qform is not None:
         corners = np.indices((2, 2, 2)).reshape(3, -1).T * header.get_data_shape()[:3]
         gap = np.linalg.norm(transform(sform, corners) - transform(qform, corners), axis=1).max()
         if gap > np.linalg.norm(sform[:3, :3], axis=0).min() / 2:

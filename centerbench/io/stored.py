@@ -21,7 +21,7 @@ class Segment:
 @dataclass(frozen=True, eq=False)
 class StoredVolume:
     array: Array
-    """Indexed [x, y, z], or [x, y, z, channel]."""
+    """Indexed [x, y, z], or [x, y, z, channel]. Only its shape counts after a read with `voxels=False`."""
     spacing: Array = field(default_factory=lambda: np.full(3, np.nan))
     """NaN along the axes for which the file states none."""
     unit: Unit = "voxel"

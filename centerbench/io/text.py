@@ -11,7 +11,7 @@ import numpy as np
 from centerbench.core.errors import InputError
 from centerbench.core.volume import Array, Unit
 from centerbench.io.guards import check_nodes
-from centerbench.io.units import known_unit
+from centerbench.io.units import ascii_unit, known_unit
 
 SIGNATURE = "centerbench centerline, format 1"
 _NUMBER = re.compile(r"[-+]?([0-9]+([.,][0-9]*)?|[.,][0-9]+)([eE][-+]?[0-9]+)?")
@@ -28,7 +28,7 @@ def read_text(path: Path) -> str:
 
 def preamble(unit: Unit) -> list[str]:
     """The comments with which our own files begin."""
-    return [f"# {SIGNATURE}", "# space: LPS", f"# unit: {'um' if unit == 'µm' else unit}"]
+    return [f"# {SIGNATURE}", "# space: LPS", f"# unit: {ascii_unit(unit)}"]
 
 
 def stated_unit(comments: Iterable[str]) -> str:

@@ -24,7 +24,7 @@ _FRAME = "lps_frame"
 _LOSS = re.compile("missing|corrupt|invalid (page|offset)|failed to (reshape|read)|truncated")
 
 
-def read(path: Path) -> StoredVolume:
+def read(path: Path, *, voxels: bool = True) -> StoredVolume:
     with _opened(path) as tiff:
         stacks = [series for series in tiff.series if series.axes != "YXS" or series.kind == "shaped"]
         stacks = [series for series in stacks if series.ndim > 2]
@@ -34,11 +34,11 @@ def read(path: Path) -> StoredVolume:
         if stacks:
             order = _axis_order(stacks[0].axes)
             check_voxels(stacks[0].shape, stacks[0].dtype.itemsize)
-            array = stacks[0].asarray().transpose(order)
+            array = (stacks[0].asarray() if voxels else np.broadcast_to(0, stacks[0].shape)).transpose(order)
         elif len(tiff.pages) > 1 or frame:  # pages appended one by one each form a series
             first = tiff.pages.first
             array = _stack(first.axes, first.shape, first.dtype, len(tiff.pages))
-            for place, page in enumerate(tiff.pages):
+            for place, page in enumerate(tiff.pages if voxels else []):
                 _put(array, place, page.asarray(), page.axes, f"page {place + 1}")
         else:
             raise InputError("it is a single 2D image: pass a stack, or the folder that holds the slices")
@@ -48,13 +48,13 @@ def read(path: Path) -> StoredVolume:
         return StoredVolume(array, *_spacing(tiff, stack=True), placement)
 
 
-def read_slices(paths: Sequence[Path]) -> StoredVolume:
+def read_slices(paths: Sequence[Path], *, voxels: bool = True) -> StoredVolume:
     _check_numbering(paths)
     with reading(paths[0]), _opened(paths[0]) as tiff:
         first = tiff.pages.first
         array = _stack(first.axes, first.shape, first.dtype, len(paths))
         spacing, unit = _spacing(tiff, stack=False)
-    for place, path in enumerate(paths):
+    for place, path in enumerate(paths if voxels else []):
         with reading(path), _opened(path) as tiff:
             if len(tiff.pages) > 1:
                 raise InputError("it is a stack, not a slice: pass one file, or a folder of 2D slices")

@@ -38,6 +38,10 @@ def user_unit(name: str) -> Unit:
     return meaning[0]
 
 
+def ascii_unit(unit: Unit) -> str:
+    return unit.replace("µ", "u")
+
+
 def user_spacing(spacing: Spacing) -> Array:
     """The three sides of a voxel, from three numbers or from one."""
     try:

@@ -11,12 +11,18 @@ from centerbench.core.errors import InputError
 from centerbench.core.volume import Array, Grid, Mask, Volume
 from centerbench.io.guards import reading, writing
 from centerbench.io.labels import Label, foreground, labelled, segmented
-from centerbench.io.paths import TIFF, VOXELS, StrPath, entries, extension
+from centerbench.io.paths import SURFACES, TIFF, VOXELS, StrPath, entries, extension, is_dicom
 from centerbench.io.stored import StoredVolume
 from centerbench.io.units import Spacing, user_spacing, user_unit
 
-_MODULES = {".nii": "nifti", ".nii.gz": "nifti", **dict.fromkeys(TIFF, "tiff")}
-WRITABLE = (".nii.gz", ".nii", ".tif", ".tiff")
+_MODULES = {
+    **dict.fromkeys((".nii.gz", ".nii"), "nifti"),
+    **dict.fromkeys(TIFF, "tiff"),
+    **dict.fromkeys((".seg.nrrd", ".nrrd", ".mha"), "itk"),
+    ".dcm": "dicom",
+    ".npy": "npy",
+}
+WRITABLE = (".nii.gz", ".nii", ".tif", ".tiff", ".nrrd", ".mha", ".npy")
 
 
 def read_volume(
@@ -48,10 +54,19 @@ def read_mask(
     unit: str | None = None,
     label: Label | None = None,
     channel: int | None = None,
+    ras: bool = False,
+    grid: Grid | None = None,
 ) -> Mask:
-    """Read a mask: every label above zero, or those that `label` gives by value or by segment name."""
+    """Read a mask: every label above zero, or those that `label` gives by value or by segment name.
+
+    A closed surface is filled, on `grid` or else at `spacing`. `ras` and `grid` concern surfaces only.
+    """
     path = Path(path)
     with reading(path):
+        if extension(path) in SURFACES:
+            from centerbench.io import surface
+
+            return surface.read_mask(path, spacing=spacing, unit=unit, ras=ras, grid=grid)
         stored = _load(path)
         if stored.segments:
             inside = segmented(stored.array, stored.segments, label)
@@ -59,6 +74,23 @@ def read_mask(
             array = _channel(stored.array, channel)
             inside = foreground(array) if label is None else labelled(array, label)
         return Mask.on(_grid(stored, spacing, unit), inside)
+
+
+def read_grid(path: StrPath, *, spacing: Spacing | None = None, unit: str | None = None) -> Grid:
+    """The grid of `read_volume`, from the header alone."""
+    path = Path(path)
+    with reading(path):
+        return _grid(_open(path, voxels=False), spacing, unit)
+
+
+def is_mask(path: Path) -> bool:
+    """Whether a file is a surface, a segmentation, or zeros with a few labels, rather than a grey image."""
+    if extension(path) in SURFACES:
+        return True
+    with reading(path):
+        stored = _load(path)
+    values = np.unique(stored.array[::2, ::2, :: max(1, stored.array.shape[2] // 16)])
+    return bool(stored.segments) or (len(values) <= 16 and abs(values[0]) < 1e-3)
 
 
 def write_volume(volume: Volume, path: StrPath) -> None:
@@ -70,22 +102,31 @@ def write_volume(volume: Volume, path: StrPath) -> None:
     if array.dtype in (np.bool_, np.float16):
         array = array.astype(np.uint8 if array.dtype == np.bool_ else np.float32)
     with writing(path) as draft:
-        _module(path).write(Volume.on(volume.grid, array), draft)
+        _module(extension(path)).write(Volume.on(volume.grid, array), draft)
 
 
-def _module(path: Path) -> ModuleType:
+def _module(suffix: str) -> ModuleType:
     """Each format's library loads only when a file needs it."""
-    return import_module(f"centerbench.io.{_MODULES[extension(path)]}")
+    return import_module(f"centerbench.io.{_MODULES[suffix]}")
+
+
+def _open(path: Path, *, voxels: bool) -> StoredVolume:
+    if path.is_dir():
+        files = [file for file in entries(path) if file.is_file()]
+        if slices := [file for file in files if extension(file) in TIFF]:
+            return _module(".tif").read_slices(slices, voxels=voxels)
+        if slices := list(filter(is_dicom, files)):
+            return _module(".dcm").read_slices(slices, voxels=voxels)
+        raise InputError("this folder holds no TIFF or DICOM slices: name one volume")
+    if extension(path) in SURFACES:
+        raise InputError("this format holds surfaces and lines, not images: use it as a mask or a centerline")
+    if extension(path) not in _MODULES and not is_dicom(path):
+        raise InputError(f"this is not a volume format that we read: use {', '.join(VOXELS)}")
+    return _module(extension(path) if extension(path) in _MODULES else ".dcm").read(path, voxels=voxels)
 
 
 def _load(path: Path) -> StoredVolume:
-    if path.is_dir():
-        slices = [file for file in entries(path) if extension(file) in TIFF]
-        stored = _module(slices[0]).read_slices(slices)
-    elif extension(path) in _MODULES:
-        stored = _module(path).read(path)
-    else:
-        raise InputError(f"this is not a volume format that we read: use {', '.join(VOXELS)}")
+    stored = _open(path, voxels=True)
     array = stored.array
     if array.dtype.kind not in "biuf":
         raise InputError(f"its voxels are of the type {array.dtype}: save them as real numbers")

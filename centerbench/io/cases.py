@@ -1,0 +1,122 @@
+"""A `Case` from the files of an image, a mask and a reference, checked against each other as they load."""
+
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+import numpy as np
+
+from centerbench.core.centerline import Centerline
+from centerbench.core.dataset import Case
+from centerbench.core.errors import InputError
+from centerbench.core.volume import Grid, Mask, Volume
+from centerbench.geometry.alignment import check_placement
+from centerbench.geometry.units import grid_in_unit, in_unit, scaled
+from centerbench.io.centerlines import read_centerline, skeleton_graph
+from centerbench.io.fingerprints import content_hash, digest, revision
+from centerbench.io.labels import Label
+from centerbench.io.paths import SURFACES, VOXELS, extension
+from centerbench.io.volumes import read_grid, read_mask, read_volume
+
+THINNING = "lee"
+"""The method whose result `thin_centerline` gives."""
+
+
+@dataclass(frozen=True)
+class Reading:
+    """What the user says about a case's files, beyond what they state themselves."""
+
+    spacing: tuple[float, ...] | None = None
+    unit: str | None = None
+    dark: bool = False
+    label: Label | None = None
+    channel: int | None = None
+    ras: bool = False
+    """Whether centerlines and surfaces are in RAS."""
+    indices: bool = False
+    """Whether centerlines are in voxel indices."""
+    centerline_unit: str | None = None
+    thin: bool = True
+    """Whether a case with a mask and no centerline gets a reference thinned from that mask."""
+
+
+@dataclass(frozen=True)
+class CaseFiles:
+    image: Path | None = None
+    mask: Path | None = None
+    centerline: Path | None = None
+    reading: Reading = field(default_factory=Reading)
+
+    def case(self, name: str, group: str | None = None) -> Case:
+        files = (self.image, self.mask, self.centerline)
+        thinned = self.mask is not None and self.reading.thin
+        return Case(
+            name,
+            source=content_hash(next(filter(None, files))),
+            version=digest([file and revision(file) for file in files], self.reading),
+            group=group,
+            load_image=self._image if self.image else None,
+            load_mask=self._mask if self.mask else None,
+            load_reference=self._reference if self.centerline or thinned else None,
+        )
+
+    def _image(self) -> Volume:
+        assert self.image
+        how = self.reading
+        return read_volume(self.image, spacing=how.spacing, unit=how.unit, channel=how.channel, dark=how.dark)
+
+    def _mask(self) -> Mask:
+        assert self.mask
+        grid = self.image and read_grid(self.image, spacing=self.reading.spacing, unit=self.reading.unit)
+        return self._voxels(self.mask, self.reading.label, self.image, grid)
+
+    def _reference(self) -> Centerline:
+        from centerbench.geometry.skeleton import thin_centerline
+
+        volume = self._mask() if self.mask else self._image() if self.image else None
+        if self.centerline is None:
+            assert isinstance(volume, Mask)
+            return thin_centerline(volume)
+        reference = self._traced(self.centerline, volume.grid if volume else None)
+        if volume:
+            check_placement(reference, volume, name=str(self.centerline))
+        return reference
+
+    def _traced(self, path: Path, grid: Grid | None) -> Centerline:
+        how = self.reading
+        if extension(path) in VOXELS:
+            return skeleton_graph(self._voxels(path, None, self.image or self.mask, grid), path)
+        if grid is None:
+            return read_centerline(path, unit=how.centerline_unit or how.unit, ras=how.ras)
+        if how.indices:
+            graph = read_centerline(path)
+            sized = scaled(graph, 1, grid.spacing[:2].mean())
+            return replace(sized, points=grid.to_world(graph.points), unit=grid.unit)
+        return in_unit(read_centerline(path, unit=how.centerline_unit, ras=how.ras), grid.unit)
+
+    def _voxels(self, path: Path, label: Label | None, image: Path | None, grid: Grid | None) -> Mask:
+        """A mask on the grid of its image, if it has one."""
+        how = self.reading
+        if extension(path) in SURFACES:
+            return read_mask(path, spacing=how.spacing, unit=how.unit, ras=how.ras, grid=grid)
+        bare = grid is not None and _states_no_geometry(path, grid)
+        spacing = grid.spacing if grid and bare else how.spacing
+        mask = read_mask(path, spacing=spacing, unit=how.unit, label=label)
+        if grid is None:
+            return mask
+        if not grid_in_unit(mask.grid, grid.unit).matches(grid):
+            raise InputError(
+                f"{path} and {image} do not lie on one grid: the first is {mask.grid}, and the second is "
+                f"{grid}. Save the first again with the second's size and header"
+            )
+        return Mask.on(grid, mask.array)
+
+
+def _states_no_geometry(path: Path, grid: Grid) -> bool:
+    """Whether a mask was saved as a bare array, beside an image that has only a spacing to lend it."""
+    if not np.allclose(grid.affine, np.diag([*grid.spacing, 1])):
+        return False
+    try:
+        own = read_grid(path)
+    except InputError:  # it states part of a spacing, or is damaged: reading it in full tells which
+        return True
+    return own.unit == "voxel" and np.array_equal(own.affine, np.eye(4))

@@ -1,0 +1,54 @@
+"""Hashes of files that stay cheap for hundreds of large ones."""
+
+from functools import lru_cache
+from hashlib import sha256
+from pathlib import Path
+
+from centerbench.io.guards import reading
+from centerbench.io.paths import entries
+
+_BLOCK = 2**15
+_BLOCKS = 32
+_WHOLE = 2**22
+"""Files up to this size are hashed whole."""
+_SLICES = 4
+
+
+def digest(*parts: object) -> str:
+    return sha256(repr(parts).encode()).hexdigest()[:32]
+
+
+def content_hash(path: Path) -> str:
+    """Identifies a file or a folder of slices whatever it is called, from evenly spread samples if large."""
+    if path.is_dir():
+        files = [file for file in entries(path) if file.is_file()]
+        return digest(len(files), *map(content_hash, files[:: len(files) // _SLICES + 1]))
+    with reading(path):
+        return _sampled(path, *_stamp(path))
+
+
+def revision(path: Path) -> str:
+    """Changes with every edit: where `content_hash` may miss one, it adds the time of modification."""
+    if path.is_dir():
+        return digest(content_hash(path), [_stamp(file)[:2] for file in entries(path) if file.is_file()])
+    content, (size, modified, _) = content_hash(path), _stamp(path)
+    # The last block is always sampled, and there gzip keeps a checksum of all that it holds.
+    return content if size <= _WHOLE or path.suffix.lower() == ".gz" else digest(content, modified)
+
+
+def _stamp(path: Path) -> tuple[int, int, int]:
+    status = path.stat()
+    return status.st_size, status.st_mtime_ns, status.st_ctime_ns
+
+
+@lru_cache(maxsize=2**16)
+def _sampled(path: Path, size: int, *times: int) -> str:
+    """The times only key the cache."""
+    with path.open("rb") as file:
+        if size <= _WHOLE:
+            return sha256(file.read()).hexdigest()
+        hashed = sha256(str(size).encode())
+        for block in range(_BLOCKS):
+            file.seek((size - _BLOCK) * block // (_BLOCKS - 1))
+            hashed.update(file.read(_BLOCK))
+    return hashed.hexdigest()

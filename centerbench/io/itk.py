@@ -1,0 +1,118 @@
+"""NRRD, 3D Slicer's `.seg.nrrd`, and MetaImage, through SimpleITK."""
+
+import re
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import SimpleITK
+from isal import isal_zlib
+
+from centerbench.core.errors import InputError
+from centerbench.core.volume import Array, Volume
+from centerbench.geometry.units import unit_factor
+from centerbench.io.guards import DEFLATE_RATIO, check_voxels, damaged
+from centerbench.io.stored import Segment, StoredVolume
+from centerbench.io.units import ascii_unit, file_unit
+
+_HEADER_END = re.compile(rb"\n\r?\n|\nElementDataFile *= *LOCAL *\r?\n", re.IGNORECASE)
+_LONGEST_HEADER = 2**22
+_CHUNK = 2**20
+
+
+def read(path: Path, *, voxels: bool = True) -> StoredVolume:
+    header, start = _header(path)
+    reader = open_image(path, "MetaImageIO" if path.suffix.lower() == ".mha" else "NrrdImageIO")
+    if reader.GetDimension() != 3:
+        raise InputError(f"it has the shape {reader.GetSize()}: save one 3D volume")
+    encoding = header.get("encoding", header.get("compresseddata", "")).lower()
+    room = None if encoding.startswith("bz") else path.stat().st_size * DEFLATE_RATIO
+    array = load_voxels(reader, room=room, voxels=voxels)
+    if voxels and encoding in ("gz", "gzip", "true"):
+        _check_stream(path, start)
+
+    names = header.get("space units") or header.get("units") or header.get("unit") or "unknown"
+    units = [file_unit(name) for name in re.findall(r'[^\s"]+', names) or ["unknown"]]
+    if len({scale * unit_factor(unit, units[0][0]) for unit, scale in units}) > 1:
+        raise InputError(f"its axes have the different units {names}: save it in one")
+    stored = StoredVolume.placed(array, image_affine(reader), *units[0])
+    if not header.keys() & {"space directions", "spacings", "elementspacing", "elementsize"}:
+        stored = replace(stored, spacing=np.full(3, np.nan))
+    return replace(stored, segments=_segments(header))
+
+
+def write(volume: Volume, path: Path) -> None:
+    image = SimpleITK.GetImageFromArray(volume.array.T, isVector=False)
+    image.SetSpacing(volume.spacing.tolist())
+    image.SetOrigin(volume.affine[:3, 3].tolist())
+    image.SetDirection((volume.affine[:3, :3] / volume.spacing).ravel().tolist())
+    image.SetMetaData("unit", ascii_unit(volume.unit))
+    lower = path.with_suffix(path.suffix.lower())  # ITK picks the writer by a lower-case extension
+    try:
+        SimpleITK.WriteImage(image, str(lower), useCompression=True, compressionLevel=1)
+    except RuntimeError as error:
+        raise OSError(0, str(error).strip().splitlines()[-1]) from error
+    lower.replace(path)
+
+
+def open_image(path: Path, kind: str) -> Any:
+    """A reader that has read the header alone."""
+    reader = SimpleITK.ImageFileReader()
+    reader.SetImageIO(kind)
+    reader.SetFileName(str(path))
+    reader.ReadImageInformation()
+    return reader
+
+
+def load_voxels(reader: Any, *, room: int | None = None, voxels: bool = True) -> Array:
+    """The voxels as [x, y, z, channel]."""
+    shape = (*reader.GetSize(), reader.GetNumberOfComponents())
+    bits = re.search("([0-9]+)-bit", SimpleITK.GetPixelIDValueAsString(reader.GetPixelID()))
+    check_voxels(shape, int(bits[1]) // 8 if bits else 8, room=room)
+    if not voxels:
+        return np.broadcast_to(0, shape)
+    array = SimpleITK.GetArrayFromImage(reader.Execute())
+    return array.reshape(*shape[2::-1], shape[3]).transpose(2, 1, 0, 3)
+
+
+def image_affine(reader: Any) -> Array:
+    affine = np.eye(4)
+    affine[:3, :3] = np.reshape(reader.GetDirection(), (3, 3)) * reader.GetSpacing()
+    affine[:3, 3] = reader.GetOrigin()
+    return affine
+
+
+def _header(path: Path) -> tuple[dict[str, str], int]:
+    """The fields by lower-case name, and where the voxels start. ITK does not pass on `space units`."""
+    with path.open("rb") as file:
+        block = file.read(_LONGEST_HEADER)
+    end = _HEADER_END.search(block)
+    lines = block[: end.start() if end else None].decode(errors="replace").splitlines()
+    parts = (re.split(":=|[:=]", line, maxsplit=1) for line in lines)
+    fields = {part[0].strip().lower(): part[1].strip() for part in parts if len(part) == 2}
+    if fields.keys() & {"data file", "datafile", "elementdatafile"}:
+        raise InputError("its voxels are in a separate file: save it as a single .nrrd or .mha")
+    if end is None:
+        raise damaged("its header does not end")
+    return fields, end.end()
+
+
+def _check_stream(path: Path, start: int) -> None:
+    """ITK does not check the checksum of compressed voxels, and returns whatever it could decode."""
+    stream = isal_zlib.decompressobj(wbits=32 + 15)  # zlib or gzip
+    with path.open("rb") as file:
+        file.seek(start)
+        while not stream.eof:
+            block = stream.unconsumed_tail or file.read(_CHUNK)
+            if not stream.decompress(block, 16 * _CHUNK) and not block and not stream.eof:
+                raise damaged("its compressed voxels break off")
+
+
+def _segments(header: dict[str, str]) -> tuple[Segment, ...]:
+    segments: list[Segment] = []
+    while (prefix := f"segment{len(segments)}_") + "name" in header:
+        # Before segments could share a layer, each had its own, with the value 1.
+        layer, value = header.get(prefix + "layer", len(segments)), header.get(prefix + "labelvalue", 1)
+        segments.append(Segment(header[prefix + "name"], int(layer), int(value)))
+    return tuple(segments)

@@ -1,0 +1,115 @@
+"""Finding the image, mask and centerline of each case in a data folder."""
+
+import re
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from centerbench.core.errors import InputError
+from centerbench.io.paths import centerline_files, entries, is_series, some, volume_files
+from centerbench.io.settings import Settings, close_match
+from centerbench.io.volumes import is_mask
+
+Files = dict[str, Path]
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Files by case, and the settings with what the layout itself implies."""
+
+    images: Files
+    masks: Files
+    centerlines: Files
+    settings: Settings
+
+    @property
+    def cases(self) -> list[str]:
+        names = self.images or self.masks or self.centerlines
+        return [name for name in names if name not in self.settings.exclude]
+
+
+def find_layout(folder: Path, settings: Settings) -> Layout:
+    parts = {path.name.casefold(): path for path in entries(folder) if path.is_dir()}
+    if parts.keys() & {"images", "masks", "centerlines"}:
+        if "labels" in parts and "masks" not in parts:
+            raise InputError(f"{parts['labels']} would be ignored: name it masks")
+        images, masks = (_volumes(parts.get(name)) for name in ("images", "masks"))
+        centerlines = centerline_files(parts["centerlines"]) if "centerlines" in parts else {}
+        layout = Layout(images, masks, centerlines, settings)
+    elif "imagestr" in parts:
+        layout = _nnunet(parts, settings)
+    else:
+        layout = _loose(folder, settings)
+    if not (layout.images or layout.masks) or not layout.cases:
+        raise InputError(
+            f"{folder} holds no volumes that we read: put them in images/ or masks/, with one file or "
+            "one folder of slices for each case"
+        )
+    kinds = {"image": layout.images, "mask": layout.masks, "centerline": layout.centerlines}
+    check_pairs({kind: files for kind, files in kinds.items() if files}, settings.exclude)
+    return layout
+
+
+def check_pairs(kinds: dict[str, Files], exclude: Collection[str] = ()) -> None:
+    """Refuse a case that has one kind of file and lacks another."""
+    for files in kinds.values():
+        for kind, partners in kinds.items():
+            if alone := [name for name in files if name not in partners and name not in exclude]:
+                match = close_match(alone[0], [name for name in partners if name not in files])
+                likely = f" (is it {partners[match].name}?)" if match else ""
+                others = f", nor have {some(alone[1:])}" if alone[1:] else ""
+                raise InputError(
+                    f"{files[alone[0]]} has no {kind} of the same name{likely}{others}: add or rename the "
+                    "files, or list those cases under `exclude` in dataset.toml"
+                )
+
+
+def _volumes(folder: Path | None) -> Files:
+    if folder is None:
+        return {}
+    if is_series(folder):
+        raise InputError(
+            f"{folder} holds the 2D slices of one volume: move them into a sub-folder, one a case"
+        )
+    files = volume_files(folder)
+    if not files and (unread := entries(folder)):
+        raise InputError(f"{folder} holds no volumes that we read, only {some(p.name for p in unread)}")
+    return files
+
+
+def _loose(folder: Path, settings: Settings) -> Layout:
+    """Volumes with no ground truth: all images, or all masks."""
+    files = _volumes(folder)
+    first = next((path for name, path in files.items() if name not in settings.exclude), None)
+    how = settings.reading
+    if first and (how.label or is_mask(first)):
+        return Layout({}, files, {}, replace(settings, reading=replace(how, thin=False)))
+    return Layout(files, {}, {}, settings)
+
+
+def _nnunet(parts: Files, settings: Settings) -> Layout:
+    images, masks = _one_channel(parts["imagestr"], settings), _volumes(parts.get("labelstr"))
+    by_file = any(path.name.startswith(f"{case}_") for case, path in images.items())
+    if held_out := _volumes(parts.get("labelsts")):
+        if twice := [case for case in held_out if case in images]:
+            raise InputError(f"{held_out[twice[0]]} has the name of a training case: rename it")
+        settings = replace(settings, splits=settings.splits or {"train": tuple(images)})
+        images |= _one_channel(parts["imagests"], settings) if "imagests" in parts else {}
+        masks |= held_out
+    if by_file:
+        settings = replace(settings, reading=replace(settings.reading, channel=None))
+    return Layout(images, masks, {}, settings)
+
+
+def _one_channel(folder: Path, settings: Settings) -> Files:
+    """nnU-Net stores each channel in a file of its own, as `case_0000`, `case_0001` and so on."""
+    files, channel = _volumes(folder), settings.reading.channel
+    matches = [match for name in files if (match := re.fullmatch("(.+)_([0-9]{4})", name))]
+    channels = sorted({int(match[2]) for match in matches})
+    if len(matches) < len(files) or channels[:1] != [0]:  # the Decathlon's layout has no such suffix
+        return files
+    if channel not in channels and (channel is not None or len(channels) > 1):
+        raise InputError(
+            f"{folder} has the channels {some(channels)}: pick one with `channel` in dataset.toml"
+        )
+    return {match[1]: files[match[0]] for match in matches if int(match[2]) == (channel or 0)}

@@ -1,0 +1,49 @@
+"""One graph from vmtk's centerlines, which run from the root to each tip and so repeat the trunk."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from centerbench.core.volume import Array
+
+SAME_PATH = 0.05
+"""Paths are one where they are closer than this share of the radius. Resampled ones share no points."""
+
+
+def merge_paths(points: Array, radii: Array, paths: Sequence[Array]) -> tuple[Array, Array]:
+    """The edges that remain when each path starts where it leaves the earlier ones, and the nodes that go."""
+    edges = np.empty((0, 2), np.int64)
+    dropped = np.zeros(len(points), bool)
+    for path in paths:
+        dropped[path] = len(path) > 1
+        if len(edges) and len(path) > 1:
+            distance, nearest = _nearest(points, edges, points[path])
+            share = distance / np.maximum(radii[path], 1e-12)
+            head, tail = _shared(share), _shared(share[::-1])
+            if head == len(path) or tail == len(path):
+                continue
+            stop = max(head, len(path) - tail)
+            path = np.concatenate([nearest[:head][-1:], path[head:stop], nearest[stop:][:1]])
+        edges = np.concatenate([edges, np.stack([path[:-1], path[1:]], axis=1)])
+    dropped[edges] = False
+    return edges, dropped
+
+
+def _shared(share: Array) -> int:
+    """How many leading points repeat earlier paths: up to the last close one before it leaves their tube."""
+    if share[0] > SAME_PATH:
+        return 0
+    inside = np.logical_and.accumulate(share < 1)
+    return int(np.flatnonzero(inside & (share <= SAME_PATH))[-1]) + 1
+
+
+def _nearest(points: Array, edges: Array, queries: Array) -> tuple[Array, Array]:
+    """Each query's distance to the edges, and the nearer node of the closest edge."""
+    tree = KDTree(points[edges].mean(axis=1), balanced_tree=False)
+    near = edges[tree.query(queries, k=np.arange(min(8, len(edges))) + 1)[1]]
+    offset, along = queries[:, None] - points[near[..., 0]], points[near[..., 1]] - points[near[..., 0]]
+    place = ((offset * along).sum(axis=2) / np.maximum((along**2).sum(axis=2), 1e-24)).clip(0, 1)
+    distance = np.linalg.norm(offset - place[..., None] * along, axis=2)
+    best = np.arange(len(queries)), distance.argmin(axis=1)
+    return distance[best], near[(*best, np.rint(place[best]).astype(int))]

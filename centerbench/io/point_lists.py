@@ -1,0 +1,129 @@
+"""Tables of points: CSV, TSV and 3D Slicer's `.fcsv`.
+
+Points are joined only where a column says how: `parent` with `id`, or `branch` along consecutive rows.
+"""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from centerbench.core.centerline import Centerline
+from centerbench.core.errors import InputError
+from centerbench.io.graphs import join_coincident, known_radii, polylines
+from centerbench.io.guards import damaged
+from centerbench.io.stored import StoredGraph
+from centerbench.io.swc import forest
+from centerbench.io.text import Rows, Table, cells, is_number, read_table, stated_unit, states_ras
+from centerbench.io.units import ascii_unit, known_unit
+
+_SYNONYMS = {
+    "radius": "radius radii maximuminscribedsphereradius",
+    "id": "id node nodeid",
+    "parent": "parent parentid",
+    "branch": "branch branchid path pathid line lineid segment segmentid",
+}
+_ROLES = {name: role for role, names in _SYNONYMS.items() for name in names.split()}
+_AXES = ("xyz", "lps", "ras")
+
+
+def read(path: Path) -> StoredGraph:
+    table = read_table(path)
+    rows, slicer = table.rows, path.suffix.lower() == ".fcsv"
+    names, units = zip(*map(_column, ["id", "x", "y", "z"] if slicer else _header(table)), strict=True)
+    axes = next((axes for axes in _AXES if set(axes) <= set(names)), None)
+    if axes is None:
+        raise InputError(f"its columns are {', '.join(names)[:200]}: name three of them x, y and z")
+    if axes == "xyz" and "radius" not in names:
+        names = tuple("radius" if name == "r" else name for name in names)
+    for name in (*axes, *_SYNONYMS):
+        if names.count(name) > 1:
+            raise InputError(f"it has {names.count(name)} columns for {name}: keep one")
+    if not slicer:
+        _check_widths(rows, len(names))
+
+    wanted = [*axes, *(["id", "parent"] if {"id", "parent"} <= set(names) else [])]
+    values = rows.numbers([names.index(name) for name in wanted], f"numbers for {', '.join(wanted)}")
+    rows.check_finite(values)
+    radii = None
+    if "radius" in names and any(_cells(rows, names.index("radius"))):
+        radii = known_radii(rows.numbers([names.index("radius")], "a number for the radius")[:, 0])
+    if "parent" in wanted:
+        centerline = forest(values[:, :3], radii, values[:, 3], values[:, 4], rows)
+    elif "branch" in names:
+        branch = np.unique(list(_cells(rows, names.index("branch"))), return_inverse=True)[1]
+        order = np.argsort(branch, kind="stable")
+        edges = np.stack([order[:-1], order[1:]], axis=1)[np.diff(branch[order]) == 0]
+        centerline = join_coincident(Centerline(values, edges, radii))
+    else:
+        centerline = Centerline(values, radii=radii)
+
+    stated = {units[names.index(name)] for name in (*axes, "radius") if name in names} - {""}
+    if len({known_unit(unit) for unit in stated}) > 1:
+        raise InputError(f"its columns have the different units {', '.join(sorted(stated))}: use one")
+    stored = StoredGraph(centerline, min(stated, default=stated_unit(table.comments)))
+    if slicer:  # in RAS unless it says otherwise
+        lps = any(re.search(r"coordinatesystem\W+(1|lps)", line.lower()) for line in table.comments)
+        return replace(stored, unit="mm", ras=not lps)
+    return replace(stored, ras=axes == "ras" or states_ras(table.comments))
+
+
+def write(centerline: Centerline, path: Path) -> None:
+    values, names = centerline.points, ["x", "y", "z"]
+    if centerline.radii is not None:
+        values, names = np.column_stack([values, centerline.radii]), [*names, "radius"]
+    if centerline.unit != "voxel":
+        names = [f"{name}_{ascii_unit(centerline.unit)}" for name in names]
+    rows = [[*names, "branch"]]
+    for branch, chain in enumerate(polylines(centerline), 1):
+        rows += [[*row, branch] for row in values[chain].tolist()]
+    separator = "\t" if path.suffix.lower() == ".tsv" else ","
+    path.write_text("".join(separator.join(map(str, row)) + "\n" for row in rows), encoding="utf-8")
+
+
+def _header(table: Table) -> list[str]:
+    """The names of the columns. Three unnamed columns are x, y and z."""
+    rows = table.rows
+    # NumPy writes the header as a comment.
+    for line in table.titles[::-1] + [comment.lstrip("# ") for comment in table.comments[::-1]]:
+        for separator in [rows.separator] if rows.lines else [";", "\t", ",", None]:
+            names = cells(line, separator)
+            if any({_column(name)[0] for name in names} >= set(axes) for axes in _AXES):
+                if not rows.lines and table.titles and line != table.titles[-1]:
+                    raise InputError(
+                        f"no row below the header holds three numbers, as in {table.titles[-1][:80]!r}"
+                    )
+                return names
+    if not rows.lines:
+        raise damaged("no row holds three numbers")
+    first = cells(rows.lines[0], rows.separator)
+    above = list(filter(None, cells(table.titles[-1], rows.separator))) if table.titles else []
+    if len(above) >= sum(map(is_number, first)):
+        return above
+    if sum(map(bool, first)) != 3:
+        raise InputError(f"its {len(first)} columns have no names: add a header row with x, y and z")
+    axes = iter("xyz")
+    return [next(axes) if cell else "" for cell in first]
+
+
+def _column(title: str) -> tuple[str, str]:
+    """A column's role and unit: `Position X (mm)` gives x and mm."""
+    words = [word for word in re.split(r"[\W_]+", title.casefold()) if word]
+    unit = words.pop() if len(words) > 1 and known_unit(words[-1]) else ""
+    name = re.sub("position|pos|coordinates?|coord|points?", "", "".join(words))
+    return _ROLES.get(name, name or title), unit
+
+
+def _cells(rows: Rows, column: int) -> Iterator[str]:
+    return ("".join(cells(line, rows.separator)[column : column + 1]) for line in rows.lines)
+
+
+def _check_widths(rows: Rows, width: int) -> None:
+    """Surplus cells would shift the columns, as decimal commas between commas do."""
+    for row, line in enumerate(rows.lines):
+        if rows.separator and line.count(rows.separator) < width:
+            continue
+        if any(cells(line, rows.separator)[width:]):
+            raise rows.error(row, f"has more than {width} cells: use decimal points, and name every column")

@@ -1,0 +1,175 @@
+"""A data folder's `dataset.toml`."""
+
+import tomllib
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass, field, fields, replace
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Any
+
+from centerbench.core.dataset import Split
+from centerbench.core.errors import InputError
+from centerbench.io.cases import Reading
+from centerbench.io.guards import MAX_SETTINGS_BYTES, check_bytes, reading
+from centerbench.io.paths import some
+from centerbench.io.text import read_text
+from centerbench.io.units import user_spacing, user_unit
+
+SPLITS: tuple[Split, ...] = ("train", "validation", "test")
+_SPLIT_NAMES = {"training": "train", "val": "validation", "valid": "validation", "testing": "test"}
+
+
+@dataclass(frozen=True)
+class Settings:
+    reading: Reading = field(default_factory=Reading)
+    name: str | None = None
+    credit: str = ""
+    synthetic: bool = False
+    reference_method: str | None = None
+    ranking: str | None = None
+    tolerance: float | None = None
+    exclude: tuple[str, ...] = ()
+    spacings: Mapping[str, tuple[float, ...]] = field(default_factory=dict)
+    splits: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    groups: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+
+    def reading_of(self, case: str) -> Reading:
+        return replace(self.reading, spacing=self.spacings.get(case, self.reading.spacing))
+
+    def assign(self, cases: Collection[str]) -> dict[str, tuple[str, str | None]]:
+        """Each case's split and group. Cases that no split lists are `test`, unless that is listed too."""
+        known = {*cases, *self.exclude}
+        _check_cases(self.spacings, known, "spacings")
+        split, group = _owners(self.splits, known, "splits"), _owners(self.groups, known, "groups")
+        if "test" in self.splits and (unlisted := [case for case in cases if case not in split]):
+            raise InputError(f"no split lists {some(unlisted)}: add each to a split, or to `exclude`")
+        assigned = {case: (split.get(case, "test"), group.get(case)) for case in cases}
+        for name, members in self.groups.items():
+            if len(spanned := {assigned[case][0] for case in members if case in assigned}) > 1:
+                raise InputError(
+                    f"the group {name} spans the splits {some(sorted(spanned))}: keep its cases in one"
+                )
+        return assigned
+
+
+def read_settings(path: Path) -> Settings:
+    if path.is_file() and path.stat().st_size == 0:
+        return Settings()
+    with reading(path):
+        check_bytes(path, MAX_SETTINGS_BYTES)
+        try:
+            table = tomllib.loads(read_text(path))
+        except tomllib.TOMLDecodeError as error:
+            raise InputError(
+                f'this is not valid TOML ({error}): write lines such as unit = "um" and spacing = [1, 1, 5]'
+            ) from error
+        values = {}
+        for key, value in _known_keys(table, _KEYS, "key").items():
+            convert, expected = _KEYS[key]
+            try:
+                values[key] = convert(value)
+            except TypeError:
+                raise InputError(f"`{key}` must be {expected}, not {value!r}") from None
+        how = Reading(**{key.name: values.pop(key.name) for key in fields(Reading) if key.name in values})
+        if how.indices and (how.ras or how.centerline_unit):
+            raise InputError("voxel indices have no direction or unit: drop `ras` and `centerline_unit`")
+        return Settings(how, **values)
+
+
+def close_match(name: str, known: Collection[str]) -> str | None:
+    folded = {other.casefold(): other for other in known}
+    return next((folded[match] for match in get_close_matches(name.casefold(), folded, 1)), None)
+
+
+def _known_keys(table: Mapping[str, Any], known: Collection[str], kind: str) -> dict[str, Any]:
+    values = {}
+    for typed, value in table.items():
+        key = typed.strip().casefold().replace("-", "_")
+        key = _SPLIT_NAMES.get(key, key) if kind == "split" else key
+        if key in values:
+            raise InputError(f"the {kind} `{key}` is given twice: keep one")
+        if key not in known:
+            match = close_match(key, known)
+            remedy = f"did you mean `{match}`?" if match else f"use {', '.join(known)}"
+            if kind == "split" and key in _KEYS:
+                remedy = "move it above the first [heading]"
+            raise InputError(f"unknown {kind} `{typed}`: {remedy}")
+        values[key] = value
+    return values
+
+
+def _owners(lists: Mapping[str, tuple[str, ...]], known: Collection[str], kind: str) -> dict[str, str]:
+    owners: dict[str, str] = {}
+    for name, cases in lists.items():
+        _check_cases(cases, known, f"{kind}.{name}")
+        for case in cases:
+            if owners.setdefault(case, name) != name:
+                raise InputError(f"case {case} is in the {kind} {owners[case]} and {name}: keep it in one")
+    return owners
+
+
+def _check_cases(cases: Collection[str], known: Collection[str], key: str) -> None:
+    for case in cases:
+        if case not in known:
+            match = close_match(case, known)
+            remedy = f"did you mean {match!r}?" if match else "use a file's name without its extension"
+            raise InputError(f"`{key}` names the case {case!r}, which has no files: {remedy}")
+
+
+def _typed(*types: type) -> Callable[[Any], Any]:
+    def check(value: Any) -> Any:
+        if type(value) not in types:
+            raise TypeError
+        return value
+
+    return check
+
+
+_text, _flag, _table, _name = _typed(str), _typed(bool), _typed(dict), _typed(str, int)
+
+
+def _spacing(value: Any) -> tuple[float, ...]:
+    sides = value if isinstance(value, list) else [value]
+    return tuple(user_spacing([_typed(int, float)(side) for side in sides]).tolist())
+
+
+def _tolerance(value: Any) -> float:
+    if not 0 < _typed(int, float)(value) < 1e15:
+        raise TypeError
+    return float(value)
+
+
+def _names(value: Any) -> tuple[str, ...]:
+    return tuple(str(_name(item)) for item in (value if isinstance(value, list) else [value]))
+
+
+def _each(convert: Callable[[Any], Any]) -> Callable[[Any], dict[str, Any]]:
+    return lambda table: {name: convert(value) for name, value in _table(table).items()}
+
+
+_FLAG, _TEXT = (_flag, "true or false"), (_text, "text in quotation marks")
+_UNIT = (lambda value: user_unit(_text(value)), '"mm" or "um"')
+_KEYS: dict[str, tuple[Callable[[Any], Any], str]] = {
+    "spacing": (_spacing, "three numbers such as [1, 1, 5]"),
+    "spacings": (_each(_spacing), "a table with lines such as case1 = [1, 1, 5]"),
+    "unit": _UNIT,
+    "dark": _FLAG,
+    "label": (_names, "a whole number, a segment's name, or a list of them"),
+    "channel": (_typed(int), "a whole number, counted from 0"),
+    "ras": _FLAG,
+    "indices": _FLAG,
+    "centerline_unit": _UNIT,
+    "thin": _FLAG,
+    "tolerance": (_tolerance, "a positive number"),
+    "ranking": (lambda value: _text(value).strip().casefold(), 'a score such as "netmets_f1"'),
+    "name": _TEXT,
+    "credit": _TEXT,
+    "synthetic": _FLAG,
+    "reference_method": _TEXT,
+    "exclude": (_names, "a list of cases"),
+    "splits": (
+        lambda table: _known_keys(_each(_names)(table), SPLITS, "split"),
+        'a table with lines such as train = ["case1", "case2"]',
+    ),
+    "groups": (_each(_names), 'a table with lines such as mouse1 = ["case1", "case2"]'),
+}

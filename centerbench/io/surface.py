@@ -1,0 +1,88 @@
+"""Closed surface meshes, filled to give masks."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from centerbench.core.errors import InputError
+from centerbench.core.volume import Array, Grid, Mask
+from centerbench.geometry.units import unit_factor
+from centerbench.io.guards import check_voxels
+from centerbench.io.polydata import load, to_numpy, vtk
+from centerbench.io.stored import FLIP
+from centerbench.io.text import stated_unit, states_ras
+from centerbench.io.units import Spacing, file_unit, user_spacing, user_unit
+
+
+def read_mask(path: Path, *, spacing: Spacing | None, unit: str | None, ras: bool, grid: Grid | None) -> Mask:
+    """The voxels whose centres the surface encloses: on `grid`, or else on a box around it."""
+    data, remarks = load(path)
+    surface = _closed(data)
+    stated, scale = file_unit(stated_unit(remarks))
+    name = stated if unit is None else user_unit(unit)
+    points = to_numpy(surface.GetPoints().GetData()).astype(float) * scale
+    if ras or states_ras(remarks):
+        points *= FLIP
+    if grid is not None:
+        points *= unit_factor(name, grid.unit)
+        _check_inside(points, grid)
+    elif spacing is not None:
+        grid = _box(points, user_spacing(spacing), name)
+    else:
+        raise InputError("a surface has no voxel size: give --spacing X,Y,Z (`spacing` in dataset.toml)")
+
+    surface.GetPoints().SetData(vtk("util.numpy_support").numpy_to_vtk(grid.to_index(points), deep=True))
+    stencil = vtk("vtkImagingStencil").vtkPolyDataToImageStencil()
+    stencil.SetInputData(surface)
+    stencil.SetOutputWholeExtent(*(end for side in grid.shape for end in (0, side - 1)))
+    image = vtk("vtkImagingStencil").vtkImageStencilToImage()
+    image.SetInputConnection(stencil.GetOutputPort())
+    image.SetOutputScalarTypeToUnsignedChar()
+    image.Update()
+    return Mask.on(grid, to_numpy(image.GetOutput().GetPointData().GetScalars()).reshape(grid.shape[::-1]).T)
+
+
+def _closed(data: Any) -> Any:
+    """The triangles, with coincident corners merged."""
+    filters = vtk("vtkFiltersCore")
+    merged, triangles, rim = (
+        filters.vtkCleanPolyData(),
+        filters.vtkTriangleFilter(),
+        filters.vtkFeatureEdges(),
+    )
+    merged.SetInputData(data)
+    triangles.SetInputConnection(merged.GetOutputPort())
+    triangles.PassLinesOff()
+    triangles.PassVertsOff()
+    triangles.Update()
+    if not triangles.GetOutput().GetNumberOfPolys():
+        raise InputError("it holds no surface: if it holds lines, use it as a centerline")
+    rim.SetInputConnection(triangles.GetOutputPort())
+    rim.ExtractAllEdgeTypesOff()
+    rim.BoundaryEdgesOn()
+    rim.Update()
+    if count := rim.GetOutput().GetNumberOfLines():
+        raise InputError(f"the surface is open along {count} edges, so it has no inside: cap its ends")
+    return triangles.GetOutput()
+
+
+def _box(points: Array, sides: Array, unit: Any) -> Grid:
+    """Voxel centres lie at multiples of the spacing, with an empty layer on every side."""
+    low, high = np.floor(points.min(axis=0) / sides) - 1, np.ceil(points.max(axis=0) / sides) + 1
+    shape = tuple(int(side) for side in high - low + 1)
+    check_voxels(shape, 3)
+    affine = np.diag([*sides, 1])
+    affine[:3, 3] = low * sides
+    return Grid(shape, affine, unit)
+
+
+def _check_inside(points: Array, grid: Grid) -> None:
+    def share(points: Array) -> float:
+        return float(grid.contains(np.rint(grid.to_index(points))).mean())
+
+    if share(points) < 0.5:
+        remedy = "check that both share an origin and a unit"
+        if share(points * FLIP) > 0.9:
+            remedy = "it seems to be in RAS, so give --ras (`ras = true` in dataset.toml)"
+        raise InputError(f"the surface lies outside its image, which is {grid}: {remedy}")
