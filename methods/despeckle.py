@@ -1,0 +1,27 @@
+"""Dropping the specks that noise leaves in a mask."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from centerbench import InputError, Mask, Method
+
+
+@dataclass(frozen=True)
+class Despeckle(Method[Mask, Mask]):
+    """Drop small 26-connected components."""
+
+    min_voxels: int = 30
+    """The size of the smallest component that stays."""
+
+    def __post_init__(self) -> None:
+        if self.min_voxels < 0:
+            raise InputError(f"despeckle: min_voxels must be 0 or more, not {self.min_voxels}")
+
+    def __call__(self, mask: Mask) -> Mask:
+        from scipy.ndimage import label
+
+        pieces = label(mask.array, np.ones((3, 3, 3)))[0][mask.array]
+        kept = np.zeros_like(mask.array)
+        kept[mask.array] = np.bincount(pieces)[pieces] >= self.min_voxels
+        return Mask.on(mask.grid, kept)

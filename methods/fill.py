@@ -1,0 +1,91 @@
+"""Filling the lumens of vessels whose walls alone were segmented."""
+
+from dataclasses import dataclass
+from itertools import product
+
+import numpy as np
+
+from centerbench import InputError, Mask, Method
+from centerbench.core.volume import Array
+from centerbench.geometry.vesselness import voxel_width
+
+DEFAULT_REACH, MAX_REACH = 32, 256  # in voxel widths
+
+
+@dataclass(frozen=True)
+class Fill(Method[Mask, Mask]):
+    """Fill hollow lumens, also those that the border cuts or whose wall leaks, but not a network's loops."""
+
+    reach: float | None = None
+    """How far rays look for a wall, in world units: about twice the widest lumen. By default 32 voxels."""
+    leaks: int = 6
+    """How many of a lumen voxel's 26 rays may find no wall. Two of them run along the vessel."""
+    lining: float = 0.7
+    """The least share of a lumen's surface that is wall."""
+
+    def __post_init__(self) -> None:
+        if not 0 <= self.leaks < 13:
+            raise InputError(f"fill: leaks must be from 0 to 12, not {self.leaks}")
+        if not 0 < self.lining <= 1:
+            raise InputError(f"fill: lining must be above 0 and at most 1, not {self.lining}")
+
+    def __call__(self, mask: Mask) -> Mask:
+        from centerbench.geometry.runs import fill_cavities
+
+        width = voxel_width(mask.grid)
+        reach = DEFAULT_REACH * width if self.reach is None else self.reach
+        if not 0 <= reach <= MAX_REACH * width:
+            limit = f"{MAX_REACH * width:.4g} {mask.unit} ({MAX_REACH} voxels)"
+            raise InputError(f"fill: reach must be from 0 to {limit}, not {reach}: check its unit")
+        surrounded = _open_rays(mask.array, mask.spacing, reach) <= self.leaks
+        pockets = (surrounded | _sealed(mask.array)) & ~mask.array
+        lumens = _lined(pockets, mask.array, mask.spacing, self.lining)
+        return Mask.on(mask.grid, fill_cavities(mask.array | lumens))
+
+
+def _open_rays(walls: Array, spacing: Array, reach: float) -> Array:
+    """For each voxel, how many rays through its 26 neighbours meet no wall. The border mirrors them."""
+    margins = np.minimum(reach / spacing, walls.shape).astype(np.int64)
+    padded = np.ascontiguousarray(np.pad(walls, margins[:, None], "reflect"))
+    first = int(margins @ padded.strides)
+    count = np.full(walls.shape, 26, np.uint8)
+    for direction in np.array(list(product((-1, 0, 1), repeat=3)))[14:]:
+        steps = min(int(reach / np.linalg.norm(direction * spacing)), *margins[direction != 0])
+        stride = abs(int(direction @ padded.strides))
+        # Each round doubles the stretch ahead that a voxel knows about.
+        ahead, known = padded.ravel(), 1
+        while known <= steps:
+            extra = min(known, steps + 1 - known)
+            ahead, known = ahead[: -extra * stride] | ahead[extra * stride :], known + extra
+        # The ray backwards from a voxel is the ray forwards from `steps` before it.
+        for start in (first, first - steps * stride):
+            count -= np.ndarray(walls.shape, np.uint8, ahead, start, padded.strides)
+    return count
+
+
+def _sealed(walls: Array) -> Array:
+    """The walls and what they enclose once every ring of wall on a face of the volume is plugged."""
+    from scipy.ndimage import binary_fill_holes
+
+    from centerbench.geometry.runs import fill_cavities
+
+    plugged = np.pad(walls, 1)
+    for axis, end in product(range(3), (0, -1)):
+        np.moveaxis(plugged, axis, 0)[end, 1:-1, 1:-1] = binary_fill_holes(walls.take(end, axis))
+    return fill_cavities(plugged)[1:-1, 1:-1, 1:-1]
+
+
+def _lined(pockets: Array, walls: Array, spacing: Array, share: float) -> Array:
+    """The pockets of whose surface at least `share` is wall. A loop's hole is open on two sides."""
+    from scipy.ndimage import label
+
+    labels, count = label(pockets)
+    pocket = labels[pockets]
+    surface, lining = np.zeros((2, count + 1))
+    kinds = np.pad(walls + np.uint8(2) * pockets, 1)  # 0 is open, 1 wall and 2 pocket
+    voxels = np.argwhere(pockets) + 1
+    for axis, step in product(range(3), (-1, 1)):
+        beside = kinds[tuple((voxels + step * np.eye(3, dtype=np.int64)[axis]).T)]
+        surface += np.bincount(pocket, beside < 2, count + 1) / spacing[axis]
+        lining += np.bincount(pocket, beside == 1, count + 1) / spacing[axis]
+    return pockets & (lining >= share * surface)[labels]
