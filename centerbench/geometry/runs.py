@@ -34,6 +34,14 @@ class Runs:
         first, spans = _fill(self.first, self.spans, self.shape[0], self.shape[1])
         return replace(self, first=first, spans=spans)
 
+    def box(self) -> tuple[Array, Array]:
+        """The first index that holds a voxel and the one after the last, along each stored axis."""
+        if not len(self.spans):
+            return np.zeros(3, np.int64), np.zeros(3, np.int64)
+        planes, rows = np.divmod(np.flatnonzero(np.diff(self.first)), self.shape[1])
+        low = [planes[0], rows.min(), self.spans[:, 0].min()]
+        return np.array(low), np.array([planes[-1] + 1, rows.max() + 1, self.spans[:, 1].max()])
+
     def to_array(self) -> Array:
         stored = np.zeros(self.shape, bool)
         _decode(self.first, self.spans, stored.reshape(-1, self.shape[2]))

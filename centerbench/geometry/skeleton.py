@@ -1,24 +1,16 @@
 """Masks thinned by Lee's rule, and the step from any skeleton to a graph with radii."""
 
 from dataclasses import replace
-from itertools import product
 
 import numpy as np
 
 from centerbench.core.centerline import Centerline
 from centerbench.core.volume import Array, Grid, Mask
 from centerbench.geometry.runs import Runs
-from centerbench.geometry.thinning import Offset, Pass, Template, thin
+from centerbench.geometry.thinning import Pass, Template, thin
 
-
-def _lee_pass(face: Offset) -> Pass:
-    # Departure: a voxel goes only if there is object in the layer behind it. A sheet is then thinned
-    # from its rim, and a vessel two voxels wide is not consumed from one end.
-    behind = tuple(offset for offset in product((-1, 0, 1), repeat=3) if np.dot(offset, face) < 0)
-    return Pass((face,), (Template((), (face,), behind),))
-
-
-LEE = tuple(map(_lee_pass, [(0, -1, 0), (0, 1, 0), (1, 0, 0), (-1, 0, 0), (0, 0, 1), (0, 0, -1)]))
+_FACES = (0, -1, 0), (0, 1, 0), (1, 0, 0), (-1, 0, 0), (0, 0, 1), (0, 0, -1)
+LEE = tuple(Pass((face,), (Template(outside=(face,)),)) for face in _FACES)
 """The six passes of Lee, Kashyap and Chu (1994)."""
 
 

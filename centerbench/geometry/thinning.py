@@ -17,11 +17,11 @@ Offset = tuple[int, ...]
 
 @dataclass(frozen=True)
 class Template:
-    """A neighbourhood matches if it has all of `inside`, none of `outside`, and one or more of `some`."""
+    """A neighbourhood matches if it has all of `inside`, none of `outside`, and one or more of any `some`."""
 
-    inside: tuple[Offset, ...]
-    outside: tuple[Offset, ...]
-    some: tuple[Offset, ...]
+    inside: tuple[Offset, ...] = ()
+    outside: tuple[Offset, ...] = ()
+    some: tuple[Offset, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -48,11 +48,11 @@ def thin(runs: Runs, passes: Sequence[Pass], spacing: Array, *, recheck: bool) -
     def bits(offsets: Sequence[Offset]) -> int:
         return sum(1 << (13 + i * weights[0] + j * weights[1] + k * weights[2]) for i, j, k in offsets)
 
-    templates = [[(bits(t.inside), bits(t.outside), bits(t.some)) for t in p.templates] for p in passes]
+    templates = [
+        [(bits(t.inside), bits(t.outside), bits(t.some) or _N26) for t in p.templates] for p in passes
+    ]
     faces = np.array([p.faces for p in passes])[..., axes]
-    rows = np.divmod(np.flatnonzero(np.diff(runs.first)), runs.shape[1])
-    low = np.array([rows[0][0], rows[1].min(), runs.spans[:, 0].min()]) - 1
-    high = np.array([rows[0][-1], rows[1].max(), runs.spans[:, 1].max() - 1]) + 2
+    low, high = np.add(runs.box(), [[-1], [1]])
     shape = high - low
     strides = np.array([shape[1] * shape[2], shape[2], 1])
 

@@ -1,0 +1,118 @@
+"""The closed triangle mesh around a mask."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numba import njit
+
+from centerbench.core.volume import Array
+from centerbench.geometry.tidying import taubin
+
+
+@dataclass(frozen=True, eq=False)
+class Surface:
+    """A closed manifold whose faces turn anticlockwise seen from outside.
+
+    Vertices are fractional voxel indices times the voxel's sides. Each has the label of its piece.
+    """
+
+    vertices: Array
+    faces: Array
+    labels: Array
+
+    @classmethod
+    def around(cls, labels: Array, sides: Array, smoothing: int = 5) -> "Surface":
+        """The wall of the labelled voxels, with their 26-connected pieces and loops, capped at the border."""
+        from skimage.measure import marching_cubes
+
+        if not labels.any():
+            return cls(np.empty((0, 3)), np.empty((0, 3), np.int64), np.empty(0, np.int64))
+        padded = np.pad(labels, 1)
+        # Below the level 1/4, voxels that meet at a corner are joined. Vertices then go back to halfway.
+        vertices, faces = marching_cubes(padded > 0, 0.2, gradient_direction="ascent")[:2]
+        low, high = np.floor(vertices).astype(np.int64), np.ceil(vertices).astype(np.int64)
+        owners = np.zeros(len(vertices), np.int64)
+        for corner in np.ndindex(2, 2, 2):
+            owners = np.maximum(owners, padded[tuple(np.where(corner, high, low).T)])
+        arcs = np.column_stack([faces.ravel(), np.roll(faces, 1, axis=1).ravel()])
+        smoothed = taubin((low + high) / 2 - 1, arcs, np.ones(len(arcs)), smoothing)
+        return cls(smoothed * sides, np.ascontiguousarray(faces, np.int64), owners)
+
+    def normals(self) -> Array:
+        """Each face's outward normal, as long as twice its area."""
+        a, b, c = self.vertices[self.faces.T]
+        return np.cross(b - a, c - a)
+
+    def decimated(self, edge: float, bend: float) -> "Surface":
+        """Collapse edges shorter than `edge`, keeping the topology.
+
+        An edge stays if the wall turns by more than `bend` degrees along it, so thin vessels stay round.
+        """
+        vertices, faces = self.vertices.copy(), self.faces.copy()
+        normals = np.column_stack(
+            [np.bincount(faces.ravel(), np.repeat(axis, 3), len(vertices)) for axis in self.normals().T]
+        ).astype(np.float64)
+        for limit in edge * np.array([0.3, 0.45, 0.6, 0.75, 0.9, 1, 1]):
+            faces = _collapse(vertices, normals, faces, limit, np.cos(np.radians(bend)))
+        used = np.zeros(len(vertices), bool)
+        used[faces] = True
+        return Surface(vertices[used], (np.cumsum(used) - 1)[faces], self.labels[used])
+
+
+@njit(cache=True)
+def _dot(vectors: Array, a: int, b: int) -> float:
+    return vectors[a, 0] * vectors[b, 0] + vectors[a, 1] * vectors[b, 1] + vectors[a, 2] * vectors[b, 2]
+
+
+@njit(cache=True)
+def _collapse(vertices: Array, normals: Array, faces: Array, limit: float, cosine: float) -> Array:
+    """Merge each vertex, at most once, with its nearest fit neighbour. Returns the faces that remain."""
+    count = len(vertices)
+    first = np.zeros(count + 2, np.int64)
+    for vertex in faces.ravel():
+        first[vertex + 2] += 1
+    for vertex in range(count):
+        first[vertex + 2] += first[vertex + 1]
+    corners, flat = np.empty(faces.size, np.int64), faces.ravel()
+    for corner in range(faces.size):
+        corners[first[flat[corner] + 1]] = corner
+        first[flat[corner] + 1] += 1
+
+    alive, merged, beside = np.ones(len(faces), np.bool_), np.zeros(count, np.bool_), np.full(count, -1)
+    for a in range(count):
+        if merged[a]:
+            continue
+        b, shortest, degree = -1, limit**2, 0
+        for n in range(first[a], first[a + 1]):
+            face = corners[n] // 3
+            if alive[face]:
+                other = faces[face, (corners[n] + 1) % 3]
+                beside[other] = a
+                degree += 1
+                square = 0.0
+                for axis in range(3):
+                    square += (vertices[a, axis] - vertices[other, axis]) ** 2
+                if square < shortest and not merged[other]:
+                    scale = np.sqrt(_dot(normals, a, a) * _dot(normals, other, other))
+                    if _dot(normals, a, other) > cosine * scale:
+                        b, shortest = other, square
+        if b < 0:
+            continue
+        shared = 0
+        for n in range(first[b], first[b + 1]):
+            if alive[corners[n] // 3]:
+                degree += 1
+                shared += beside[faces[corners[n] // 3, (corners[n] + 1) % 3]] == a
+        # A third shared neighbour means that the edge runs round a neck; a tetrahedron cannot shrink.
+        if shared != 2 or degree < 7:
+            continue
+        for n in range(first[b], first[b + 1]):
+            face = corners[n] // 3
+            if faces[face, 0] == a or faces[face, 1] == a or faces[face, 2] == a:
+                alive[face] = False
+            flat[corners[n]] = a
+        for axis in range(3):
+            vertices[a, axis] = (vertices[a, axis] + vertices[b, axis]) / 2
+            normals[a, axis] += normals[b, axis]
+        merged[a] = merged[b] = True
+    return faces[alive]

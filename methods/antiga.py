@@ -1,0 +1,99 @@
+"""Antiga, Ene-Iordache and Remuzzi (2003): minimal paths on the Voronoi diagram of the wall, as in vmtk."""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from centerbench import Centerline, InputError, Mask, Method, Range
+from centerbench.core.volume import Array
+
+MAX_POINTS = 1_200_000
+_DUST = 4  # voxels: a piece this small has no Voronoi diagram worth tracing
+_BEND = 40  # degrees
+_OUTSIDE = 1e5  # times the cost inside, so that a path leaves the mask only at a neck too thin to sample
+
+
+@dataclass(frozen=True)
+class Antiga(Method[Mask, Centerline]):
+    """Antiga's paths on the Voronoi diagram, as in vmtk. It makes trees, so loops are opened."""
+
+    edge: float = 1.2
+    """The wall is sampled about this densely, and more where it bends. In largest voxel sides."""
+    smoothing: int = 10
+    """Passes of smoothing of the wall."""
+    spur: float = 2.0
+    """A bulge shorter than this many radii of its vessel gets no seed."""
+
+    note = "Reimplementation, seeded from a thinning of the mask."
+    search: ClassVar = {"edge": Range(0.7, 2.5), "smoothing": Range(0, 30), "spur": Range(0.0, 5.0)}
+
+    def __post_init__(self) -> None:
+        for name in ("edge", "smoothing", "spur"):
+            if not 0 <= getattr(self, name) <= 1000:
+                raise InputError(f"antiga: {name} must be from 0 to 1000, not {getattr(self, name)}")
+
+    def __call__(self, mask: Mask) -> Centerline:
+        from scipy.spatial import KDTree
+
+        from centerbench.geometry.skeleton import thin_centerline
+        from centerbench.geometry.solid import Solid
+        from centerbench.geometry.surface import Surface
+        from centerbench.geometry.tidying import prune_spurs
+        from centerbench.geometry.tracing import Lattice
+
+        solid = Solid.of(mask)
+        vessels = solid.without_dust(_DUST)
+        wall = Surface.around(solid.labels * vessels, solid.sides, self.smoothing).decimated(self.edge, _BEND)
+        if not len(wall.vertices):
+            return solid.centerline(Centerline())
+        if len(wall.vertices) > MAX_POINTS:
+            raise InputError(
+                f"antiga: the wall needs {len(wall.vertices):,} points and the limit is {MAX_POINTS:,}: "
+                "crop the mask, or remove its noise with despeckle"
+            )
+        centres, radii, labels, neighbours = _voronoi(wall.vertices, wall.labels, vessels.shape * solid.sides)
+        diagram = Lattice.of_table(centres / solid.sides, solid.sides, neighbours)
+        inner = solid.labels_at(diagram.indices) == labels
+        if not inner.any():
+            return solid.centerline(Centerline())
+
+        guide = prune_spurs(thin_centerline(Mask(vessels, np.diag([*solid.sides, 1]))), self.spur)
+        assert guide.radii is not None
+        near = KDTree(centres[inner], balanced_tree=False).query(
+            guide.points, range(1, min(inner.sum(), 6) + 1)
+        )[1]
+        near = np.flatnonzero(inner)[near]
+        seeds = near[np.arange(len(near)), radii[near].argmax(axis=1)]
+
+        # The source is the widest end, as in 3D Slicer. Farther targets go first and cover the nearer ones.
+        sources = seeds[np.lexsort((-guide.radii, guide.degrees != 1))]
+        front = diagram.march(np.where(inner, 1 / radii, _OUTSIDE * radii), sources)
+        order = np.lexsort((-front.arrival[seeds], guide.degrees != 1))
+        tree = diagram.trace(front, seeds[order], np.where(guide.degrees == 1, 0, guide.radii + 1)[order])
+        return solid.centerline(tree, labels[seeds])
+
+
+def _voronoi(points: Array, labels: Array, box: Array) -> tuple[Array, Array, Array, Array]:
+    """Centres, radii, labels and neighbours of the Voronoi vertices in the box that belong to one piece."""
+    from scipy.spatial import Delaunay
+
+    # Points from a grid lie many to a sphere, which leaves the tetrahedra undefined.
+    points = points + np.random.default_rng(0).uniform(-0.005, 0.005, points.shape)
+    cells = Delaunay(points, qhull_options="Qbb Qt Q12")
+    owners = labels[cells.simplices]
+    kept = np.flatnonzero((owners == owners[:, :1]).all(axis=1))
+    corner = points[cells.simplices[kept, 0]]
+    a, b, c = (points[cells.simplices[kept, n]] - corner for n in (1, 2, 3))
+    offsets = sum(
+        (u * u).sum(axis=1)[:, None] * np.cross(v, w) for u, v, w in ((a, b, c), (b, c, a), (c, a, b))
+    )
+    with np.errstate(divide="ignore", invalid="ignore"):
+        offsets = offsets / (2 * (a * np.cross(b, c)).sum(axis=1)[:, None])
+    centres = corner + offsets
+    within = ((centres > -1) & (centres < box + 1)).all(axis=1)
+    kept = kept[within]
+    renumbered = np.full(len(owners) + 1, -1, np.int32)
+    renumbered[kept] = np.arange(len(kept))
+    radii = np.linalg.norm(offsets[within], axis=1)
+    return centres[within], radii, owners[kept, 0], renumbered[cells.neighbors[kept]]

@@ -1,0 +1,64 @@
+"""TEASAR (Sato et al. 2000) through Silversmith's kimimaro. That library is GPL-3: import it here only."""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from centerbench import Centerline, InputError, Mask, Method, Range
+
+
+@dataclass(frozen=True)
+class Kimimaro(Method[Mask, Centerline]):
+    """Kimimaro's TEASAR, set for vessels. It makes trees, so loops are opened."""
+
+    scale: float = 1.5
+    """A path accounts for the voxels within `scale` times its radius, plus `const`."""
+    const: float = 2.0
+    """In largest voxel sides."""
+    pdrf_exponent: int = 4
+    """How steeply a path's cost rises towards the wall."""
+    fix_branching: bool = False
+    """Search anew for each path, so that it joins the tree sooner."""
+    fix_borders: bool = True
+    """End a path in the middle of each cut that the volume's border makes."""
+    dust: int = 4
+    """Pieces of at most this many voxels become one node."""
+
+    search: ClassVar = {"scale": Range(0.5, 4.0), "const": Range(0.0, 8.0), "pdrf_exponent": Range(2, 16)}
+
+    def __post_init__(self) -> None:
+        for name in ("scale", "const", "pdrf_exponent", "dust"):
+            if not 0 <= getattr(self, name) <= 10_000:
+                raise InputError(f"kimimaro: {name} must be from 0 to 10000, not {getattr(self, name)}")
+
+    def __call__(self, mask: Mask) -> Centerline:
+        import kimimaro
+
+        from centerbench.geometry.solid import Solid
+
+        solid = Solid.of(mask)
+        # Its penalty assumes distances of at least 1.
+        sides = solid.sides / solid.sides.min()
+        skeletons = kimimaro.skeletonize(
+            solid.array,
+            # A key left out would take a default meant for neurons in nanometres.
+            teasar_params={
+                "scale": self.scale,
+                "const": self.const * sides.max(),
+                "pdrf_scale": 100_000,
+                "pdrf_exponent": self.pdrf_exponent,
+                "soma_detection_threshold": np.inf,
+                "soma_acceptance_threshold": np.inf,
+                "soma_invalidation_scale": 0,
+                "soma_invalidation_const": 0,
+                "max_paths": None,
+            },
+            anisotropy=sides,
+            dust_threshold=self.dust,
+            fix_branching=self.fix_branching,
+            fix_borders=self.fix_borders,
+            progress=False,
+        )
+        parts = [Centerline(np.rint(part.vertices / sides), part.edges) for part in skeletons.values()]
+        return solid.centerline(Centerline.concatenate(parts))

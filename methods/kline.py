@@ -1,0 +1,53 @@
+"""Kline, Zamir and Ritman (2010): centerlines from two fast marches."""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from centerbench import Centerline, InputError, Mask, Method, Range
+
+
+@dataclass(frozen=True)
+class Kline(Method[Mask, Centerline]):
+    """Kline's fast marching from a root to every tip. It makes trees, so loops are opened."""
+
+    exponent: float = 6.0
+    """The second front's speed is the distance to the wall raised to this power."""
+    min_distance: float = 10.0
+    """Tips nearer than this to the root are ignored, save the farthest. In largest voxel sides."""
+    clearance: float = 0.0
+    """Tips nearer than this to a traced path are ignored. In largest voxel sides."""
+
+    note = "Reimplementation, rooted at the deepest voxel of each piece."
+    search: ClassVar = {
+        "exponent": Range(1.0, 10.0),
+        "min_distance": Range(0.0, 20.0),
+        "clearance": Range(0.0, 8.0),
+    }
+
+    def __post_init__(self) -> None:
+        for name, most in (("exponent", 20), ("min_distance", 10_000), ("clearance", 100)):
+            if not 0 <= getattr(self, name) <= most:
+                raise InputError(f"kline: {name} must be from 0 to {most}, not {getattr(self, name)}")
+
+    def __call__(self, mask: Mask) -> Centerline:
+        from centerbench.geometry.solid import Solid
+        from centerbench.geometry.tracing import Lattice
+
+        solid = Solid.of(mask)
+        voxels = Lattice.of_voxels(solid.array, solid.sides)
+        depth = solid.depth[solid.array].astype(np.float64)
+        ridge = voxels.maxima(depth)
+        seeds = ridge[np.argsort(-depth[ridge], kind="stable")]
+
+        even = voxels.march(np.ones(len(depth)), seeds)
+        tips = voxels.maxima(even.arrival)
+        tips = tips[np.argsort(even.arrival[tips], kind="stable")]
+        roots = even.root[tips]
+        far = np.linalg.norm((voxels.indices[tips] - voxels.indices[roots]) * solid.sides, axis=1)
+        wanted = far > self.min_distance
+        wanted[len(tips) - 1 - np.unique(roots[::-1], return_index=True)[1]] = True
+
+        centred = voxels.march(depth**-self.exponent, seeds)
+        return solid.centerline(voxels.trace(centred, tips[wanted], np.full(wanted.sum(), self.clearance)))
