@@ -26,8 +26,17 @@ if TYPE_CHECKING:
     from centerbench.core.volume import Grid as Grid
     from centerbench.core.volume import Mask as Mask
     from centerbench.core.volume import Volume as Volume
+    from centerbench.runner.comparing import score as score
+    from centerbench.runner.comparing import score_folder as score_folder
+    from centerbench.runner.exporting import export as export
+    from centerbench.runner.extraction import extract as extract
+    from centerbench.runner.extraction import load_method as load_method
+    from centerbench.runner.leaderboards import leaderboard as leaderboard
     from centerbench.runner.listing import list_plugins as list_plugins
+    from centerbench.runner.running import run as run
+    from centerbench.runner.suites import run_suite as run_suite
     from centerbench.runner.training import train as train
+    from centerbench.runner.tuning import tune as tune
 
 # Public names load on first use, so that `--help` does not wait for numpy.
 _EXPORTS = {
@@ -37,8 +46,15 @@ _EXPORTS = {
     "core.method": ["Context", "Method", "Range"],
     "core.metric": ["Column", "Comparison", "Metric"],
     "core.volume": ["Grid", "Mask", "Volume"],
+    "runner.comparing": ["score", "score_folder"],
+    "runner.exporting": ["export"],
+    "runner.extraction": ["extract", "load_method"],
+    "runner.leaderboards": ["leaderboard"],
     "runner.listing": ["list_plugins"],
+    "runner.running": ["run"],
+    "runner.suites": ["run_suite"],
     "runner.training": ["train"],
+    "runner.tuning": ["tune"],
 }
 _HOMES = {name: module for module, names in _EXPORTS.items() for name in names}
 __all__ = sorted(_HOMES)

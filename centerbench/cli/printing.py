@@ -4,7 +4,16 @@ import json
 import math
 import sys
 from collections.abc import Mapping, Sequence
-from typing import Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from centerbench.core.results import Results
+    from centerbench.runner.tuned import Tuning
+
+PIPE_WIDTH = 160
 
 
 def say(message: str) -> None:
@@ -13,6 +22,51 @@ def say(message: str) -> None:
 
 def print_json(value: Mapping[str, Any]) -> None:
     print(json.dumps(_finite(value), indent=2))
+
+
+def print_results(parts: Sequence["Results"]) -> None:
+    from rich.console import Console
+
+    from centerbench.report import print_leaderboard
+
+    console = Console(width=None if sys.stdout.isatty() else PIPE_WIDTH)
+    for results in parts:
+        print_leaderboard(results, console)
+
+
+def print_tunings(tunings: Mapping[str, "Tuning"]) -> None:
+    rows = []
+    for name, tuning in tunings.items():
+        best = " ".join(f"{key}={value}" for stage in tuning.values for key, value in stage.items())
+        scores = f"{tuning.default_score:.3f}", f"{tuning.best_score:.3f}"
+        rows.append((name, tuning.metric, *scores, best or "the defaults"))
+    print_table(("Method", "Metric", "Default", "Best", "Parameters"), rows)
+
+
+def print_scores(scores: Mapping[str, float], *, json: bool) -> None:
+    if json:
+        print_json(scores)
+    else:
+        print_table(("Metric", "Value"), [(key, f"{value:.5g}") for key, value in scores.items()])
+
+
+def print_folder_scores(frame: "pd.DataFrame", *, json: bool) -> None:
+    means = frame.drop(columns=["case", "status"]).mean().to_dict()
+    if json:
+        print_json(means | {"cases": frame.set_index("case").to_dict("index")})
+    else:
+        title = f"Mean of {len(frame)} cases ({(frame['status'] != 'ok').sum()} missing)"
+        print_table(("Metric", title), [(key, f"{value:.5g}") for key, value in means.items()])
+
+
+def print_extraction(lines: Sequence[Mapping[str, Any]], out: Path) -> None:
+    if out.is_dir():
+        done = sum(line["status"] == "ok" for line in lines)
+        say(f"{done} of {len(lines)} volumes are done. Their results and measurements.csv are in {out}.")
+    else:
+        sizes = [(key, f"{value:.5g}") for key, value in lines[0].items() if not isinstance(value, str)]
+        print_table(("Measure", f"Value (lengths in {lines[0]['unit']})"), sizes)
+        say(f"Wrote {out}")
 
 
 def print_plugins(listing: Mapping[str, Sequence[Mapping[str, Any]]]) -> None:

@@ -8,7 +8,7 @@ from typing import get_args
 
 from centerbench.core.dataset import Case, Dataset, Split
 from centerbench.core.errors import InputError
-from centerbench.registry.parameters import build, fields, read_parameters, split_parameters
+from centerbench.registry.parameters import build, fields, read_fields, split_parameters
 from centerbench.registry.plugins import Plugin, Registry, suggest
 
 DEFAULT_DATASET = "coronary"
@@ -66,7 +66,7 @@ def read_dataset(text: str | Path | None, data: str | Path | None, registry: Reg
         if "data" not in fields(plugin.load()):
             raise InputError(f"{plugin.name} reads no files: leave out --data, or use --dataset {data}")
         texts["data"] = str(data)
-    values = read_parameters(plugin, texts)
+    values = read_fields(plugin.name, plugin.load(), texts)
     folder = Path(values["data"]) if values.get("data") else None
     if folder and not folder.is_dir():
         raise InputError(f"{folder} is not a folder: name the folder that holds the data")

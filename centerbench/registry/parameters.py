@@ -33,14 +33,13 @@ def fields(cls: type) -> dict[str, dataclasses.Field[Any]]:
     return {f.name: f for f in dataclasses.fields(cls) if f.init} if dataclasses.is_dataclass(cls) else {}
 
 
-def read_parameters(plugin: Plugin, texts: Mapping[str, str]) -> dict[str, Any]:
+def read_fields(owner: str, cls: type, texts: Mapping[str, str]) -> dict[str, Any]:
     """The typed values of parameters given as text."""
-    cls = plugin.load()
     known = {name.casefold(): field for name, field in fields(cls).items()}
     values = {}
     for key, text in texts.items():
         if key.casefold() not in known:
-            raise InputError(f"{plugin.name} has no parameter {key!r}: {suggest(key, fields(cls))}")
+            raise InputError(f"{owner} has no parameter {key!r}: {suggest(key, fields(cls))}")
         field = known[key.casefold()]
         try:
             hint = get_type_hints(cls)[field.name]
@@ -49,7 +48,7 @@ def read_parameters(plugin: Plugin, texts: Mapping[str, str]) -> dict[str, Any]:
         try:
             values[field.name] = _read(text, hint)
         except (ValueError, KeyError) as error:
-            raise InputError(f"{plugin.name}:{key} must be {_wanted(hint)}, not {text!r}") from error
+            raise InputError(f"{owner}:{key} must be {_wanted(hint)}, not {text!r}") from error
     return values
 
 

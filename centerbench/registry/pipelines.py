@@ -11,7 +11,7 @@ from centerbench.core.centerline import Centerline
 from centerbench.core.errors import InputError
 from centerbench.core.method import Method
 from centerbench.core.volume import Mask, Volume
-from centerbench.registry.parameters import as_text, build, read_parameters, split_parameters
+from centerbench.registry.parameters import as_text, build, read_fields, split_parameters
 from centerbench.registry.plugins import Plugin, Registry
 
 Form = Literal["volume", "mask", "centerline"]
@@ -73,7 +73,7 @@ def read_pipeline(name: str, registry: Registry) -> Pipeline:
         if not plugin_name or {":", "="} & set(plugin_name):
             raise InputError(f"cannot read the method {name!r}: write it as STAGE:PARAMETER=VALUE+STAGE")
         plugin = registry.find("methods", plugin_name)
-        stage = Stage(plugin, read_parameters(plugin, texts))
+        stage = Stage(plugin, read_fields(plugin.name, plugin.load(), texts))
         _check_link(name, stages[-1] if stages else None, stage)
         stages.append(stage)
     return Pipeline("+".join(parts), tuple(stages))

@@ -2,6 +2,7 @@
 
 import inspect
 import logging
+import re
 import sys
 import traceback
 from collections.abc import Iterable
@@ -44,8 +45,14 @@ class Plugin:
     """The `--plugins` folder that holds it."""
     attribute: str | None = None
 
+    @property
+    def is_command(self) -> bool:
+        return self.folder is not None and self.origin.endswith(".toml")
+
     def load(self) -> type[Any]:
         """The plugin's class. Whatever goes wrong becomes an `InputError`."""
+        if self.is_command:
+            return import_module("centerbench.registry.external").command_class(Path(self.origin))
         if self.folder:
             _mount(self.folder)
         try:
@@ -119,7 +126,7 @@ class Registry:
             for folder in dict.fromkeys(folder.resolve() for folder in self.folders):
                 found[kind] += [
                     Plugin(kind, path.stem, f"{_package(folder)}.{path.stem}", str(path), folder)
-                    for path in _modules(folder)
+                    for path in _modules(folder) + (_commands(folder) if kind == "methods" else [])
                 ]
             found[kind] += [
                 Plugin(kind, point.name, point.module, f"package {point.module}", attribute=point.attr)
@@ -152,9 +159,15 @@ def _modules(folder: Path) -> list[Path]:
     ]
 
 
+def _commands(folder: Path) -> list[Path]:
+    """The TOML files that declare a command, and not a suite or a package."""
+    paths = sorted(folder.glob("[!._]*.toml"))
+    return [path for path in paths if re.search(rb"(?im)^\W*command\s*=", path.read_bytes())]
+
+
 def _may_be(plugin: Plugin) -> bool:
     """Whether a user's file names this kind at all, which spares importing their other files."""
-    if not plugin.folder:
+    if plugin.is_command or not plugin.folder:
         return True
     path = Path(plugin.origin)
     words = (BASES[plugin.kind].__name__.encode(), f"centerbench.{plugin.kind}".encode())

@@ -1,0 +1,115 @@
+"""The source that a plugin runs, found by following its imports without executing them."""
+
+import ast
+import sys
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache
+from hashlib import sha256
+from importlib.metadata import packages_distributions, version
+from importlib.util import resolve_name
+from pathlib import Path
+from typing import Any
+
+import centerbench
+from centerbench.registry.external import command_class
+from centerbench.registry.plugins import Plugin
+
+
+@dataclass(frozen=True)
+class Source:
+    digest: str
+    """Covers the plugin's files, and every module of centerbench or of the user that they import."""
+    libraries: dict[str, str]
+    """The versions of the other packages that those import."""
+
+
+def source_of(plugin: Plugin) -> Source:
+    cls = plugin.load()
+    if plugin.is_command:
+        return _follow(command_class.__module__, {}, None, [Path(plugin.origin), *cls.external.files()])
+    top = plugin.module.partition(".")[0]
+    if plugin.folder:
+        return _follow(plugin.module, {top: [plugin.folder]}, plugin.folder)
+    package = sys.modules[top]
+    return _follow(plugin.module, {top: getattr(package, "__path__", [package.__file__])}, None)
+
+
+def library_source(module: str) -> Source:
+    return _follow(module, {}, None)
+
+
+def _follow(start: str, roots: Mapping[str, Any], folder: Path | None, extra: Sequence[Path] = ()) -> Source:
+    """`roots` gives the folders of each package to follow. A user's `folder` may also hold plain modules."""
+    roots = {"centerbench": centerbench.__path__, **roots}
+    files, others, seen, waiting = set(extra), set(), set(), [start]
+    while waiting:
+        if (module := waiting.pop()) in seen:
+            continue
+        seen.add(module)
+        first, *rest = module.split(".")
+        if first in roots:
+            places = [Path(root, *rest) for root in roots[first]]
+        else:
+            others.add(first)
+            places = [Path(folder, first, *rest)] if folder else []
+        for path in (file for place in places for file in _files(place)):
+            files.add(path)
+            package = module if path.stem == "__init__" else module.rpartition(".")[0]
+            text = path.read_bytes()
+            waiting += _imports(text, package)
+            if b"import_module(f" in text:  # it picks one of its siblings by name, as the file readers do
+                waiting += [f"{package}.{sibling.stem}" for sibling in path.parent.glob("[!_]*.py")]
+            if module == start and path.stem == "__init__":
+                files |= {f for f in path.parent.rglob("[!.]*") if f.is_file() and _is_source(f)}
+    digests = sorted(sha256(path.read_bytes()).digest() for path in files)
+    libraries = {name: number for other in sorted(others) for name, number in _versions(other)}
+    return Source(sha256(b"".join(digests)).hexdigest(), libraries)
+
+
+def _is_source(path: Path) -> bool:
+    """Caches are not, and neither are weights, which have their own digest."""
+    return path.parent.name != "__pycache__" and path.suffix != ".safetensors"
+
+
+def _files(place: Path) -> list[Path]:
+    return [path for path in (place / "__init__.py", place.with_suffix(".py")) if path.is_file()][:1]
+
+
+@cache
+def _imports(text: bytes, package: str) -> list[str]:
+    """Every name that may be a module which this text imports, inside functions too."""
+    try:
+        return [name for name in _imported(ast.parse(text), package) if name != "centerbench"]
+    except (SyntaxError, ImportError):  # the plugin will fail where it uses this file, and be told so there
+        return []
+
+
+def _imported(tree: ast.AST, package: str) -> Iterator[str]:
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            module = resolve_name("." * node.level + (node.module or ""), package)
+            yield module
+            for alias in node.names:
+                yield _public(alias.name) if module == "centerbench" else f"{module}.{alias.name}"
+        elif isinstance(node, ast.Attribute) and getattr(node.value, "id", None) == "centerbench":
+            yield _public(node.attr)
+        elif isinstance(node, ast.Call) and getattr(node.func, "id", None) == "require" and node.args:
+            yield str(getattr(node.args[0], "value", "centerbench"))
+
+
+def _public(name: str) -> str:
+    """The package's own `__init__` names everything, so a public name stands for its module alone."""
+    return f"centerbench.{centerbench._HOMES.get(name, name)}"
+
+
+_distributions = cache(packages_distributions)
+
+
+@cache
+def _versions(module: str) -> list[tuple[str, str]]:
+    if module in sys.stdlib_module_names:
+        return []
+    return [(name, version(name)) for name in _distributions().get(module, ())]

@@ -1,0 +1,168 @@
+"""`score`: a prediction against a reference, with no plugin and no data set."""
+
+import logging
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from centerbench.core.centerline import Centerline
+from centerbench.core.errors import InputError
+from centerbench.core.metric import Comparison
+from centerbench.core.volume import Grid, Volume
+from centerbench.geometry.alignment import check_alignment
+from centerbench.geometry.units import grid_in_unit, in_unit
+from centerbench.io import centerline_files, read_centerline, volume_files
+from centerbench.io.paths import VOXELS, extension, some
+from centerbench.io.units import Spacing, user_spacing
+from centerbench.io.volumes import read_grid
+from centerbench.registry.parameters import read_fields, split_parameters
+from centerbench.runner.options import PathLike, Plugins, check_positive, open_registry, progress_bars
+from centerbench.runner.scoring import Family, load_families, measure
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Frame:
+    """What may follow the name of a centerline file or folder, as in `mine:ras=true`."""
+
+    ras: bool = False
+    unit: str | None = None
+    spacing: tuple[float, ...] | None = None
+
+    def read(self, path: Path) -> Centerline:
+        return read_centerline(path, unit=self.unit, spacing=self.spacing, ras=self.ras)
+
+
+def score(
+    prediction: Centerline | PathLike,
+    reference: Centerline | PathLike,
+    *,
+    tolerance: float | None = None,
+    image: Volume | PathLike | None = None,
+    spacing: Spacing | None = None,
+    unit: str | None = None,
+    ras: bool = False,
+    plugins: Plugins = (),
+) -> dict[str, float]:
+    """Every metric that applies, by key, in the reference's unit.
+
+    Point matching counts the voxels of `image`, or of a centerline that is stored as voxels, and otherwise
+    whole units. The tolerance is by default that grid's largest side, or 1. `spacing`, `unit` and `ras`
+    describe the prediction's file; the first two also serve voxel files that state no size.
+    """
+    families = load_families(open_registry(plugins))
+    return _score(families, prediction, reference, image, tolerance, _frame(spacing, unit, ras))
+
+
+def score_folder(
+    predictions: PathLike,
+    references: PathLike,
+    *,
+    tolerance: float | None = None,
+    image: PathLike | None = None,
+    spacing: Spacing | None = None,
+    unit: str | None = None,
+    ras: bool = False,
+    plugins: Plugins = (),
+    out: PathLike | None = None,
+    overwrite: bool = False,
+) -> "pd.DataFrame":
+    """`score` for folders matched by stem, with a row for each reference. A missing prediction fails."""
+    import pandas as pd
+
+    from centerbench.report import write_csv
+
+    if out and Path(out).exists() and not overwrite:
+        raise InputError(f"{out} exists: choose another --out, or add --overwrite")
+    place, texts = split_parameters(str(references))
+    settings = str(references).removeprefix(place) if texts else ""
+    ours, theirs = centerline_files(predictions), centerline_files(place)
+    images = volume_files(image) if image else {}
+    if not ours.keys() & theirs.keys():
+        raise InputError(
+            f"no file in {predictions} has the stem of one in {place} ({some(theirs, 3) or 'it has none'}): "
+            "name each prediction after its reference"
+        )
+    if image and (lacking := [case for case in theirs if case not in images]):
+        raise InputError(f"--image {image} has no volume for {some(lacking)}: add them, or leave it out")
+    if strays := [case for case in ours if case not in theirs]:
+        logger.warning("These predictions have no reference and are ignored: %s", some(strays))
+    if missing := [case for case in theirs if case not in ours]:
+        logger.warning("These cases have no prediction and get the worst scores: %s", some(missing))
+
+    families, frame, rows = load_families(open_registry(plugins)), _frame(spacing, unit, ras), []
+    with progress_bars() as bars:
+        task = bars.add_task("Scoring", total=len(theirs), detail="")
+        for case, path in theirs.items():
+            values = _score(families, ours.get(case), f"{path}{settings}", images.get(case), tolerance, frame)
+            rows.append({"case": case, "status": "ok" if case in ours else "error", **values})
+            bars.advance(task)
+    if out:
+        write_csv(pd.DataFrame(rows), Path(out))
+    return pd.DataFrame(rows)
+
+
+def _frame(spacing: Spacing | None, unit: str | None, ras: bool) -> Frame:
+    return Frame(ras, unit, None if spacing is None else tuple(user_spacing(spacing).tolist()))
+
+
+def _score(
+    families: Sequence[Family],
+    prediction: Centerline | PathLike | None,
+    reference: Centerline | PathLike,
+    image: Volume | PathLike | None,
+    tolerance: float | None,
+    frame: Frame,
+) -> dict[str, float]:
+    check_positive(tolerance=tolerance)
+    grid = image.grid if isinstance(image, Volume) else _grid(Path(image), frame) if image else None
+    if not isinstance(reference, Centerline):
+        place, texts = split_parameters(str(reference))
+        path, own = Path(place), Frame(**read_fields(place, Frame, texts))
+        if extension(path) in VOXELS:
+            own = own if texts else _lent(path, frame)
+            grid = grid or read_grid(path, spacing=own.spacing, unit=own.unit)
+        reference = own.read(path)
+    name, failed = "the prediction", prediction is None
+    if isinstance(prediction, PathLike):
+        name, path = str(prediction), Path(prediction)
+        if extension(path) in VOXELS:
+            grid = grid or read_grid(path, spacing=frame.spacing, unit=frame.unit)
+        prediction = frame.read(path)
+
+    prediction = prediction or Centerline()
+    units = [part.unit for part in (reference, grid, prediction) if part and part.unit != "voxel"]
+    unit = units[0] if units else "voxel"
+    prediction, reference = in_unit(prediction, unit), in_unit(reference, unit)
+    grid = grid and grid_in_unit(grid, unit)
+    tolerance = tolerance or (float(grid.spacing.max()) if grid else 1.0)
+    if hint := check_alignment(prediction, reference, tolerance, grid=grid, name=name):
+        logger.warning("%s", hint)
+
+    values: dict[str, float] = {}
+    for scores in measure(
+        families, Comparison(prediction, reference, tolerance, grid), failed=failed
+    ).values():
+        if scores.problem:
+            logger.warning("A metric failed on %s, which gets its worst score (%s)", name, scores.problem)
+        values |= scores.values
+    return values
+
+
+def _lent(path: Path, frame: Frame) -> Frame:
+    """The prediction's spacing and unit for a voxel file that states none, and nothing for one that does."""
+    with suppress(InputError):  # reading it in full will tell a partial spacing from damage
+        if read_grid(path).unit != "voxel":
+            return Frame()
+    return replace(frame, ras=False)
+
+
+def _grid(path: Path, frame: Frame) -> Grid:
+    lent = _lent(path, frame)
+    return read_grid(path, spacing=lent.spacing, unit=lent.unit)

@@ -1,0 +1,92 @@
+"""A method made ready to run: its stages, their keys, and what its row says."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+from centerbench.core.method import Context, Method
+from centerbench.core.results import CaseInfo, CaseView, MethodInfo
+from centerbench.core.training import TrainingRecord
+from centerbench.registry.parameters import parameters
+from centerbench.registry.pipelines import Pipeline, Stage, summary
+from centerbench.registry.plugins import Plugin
+from centerbench.registry.source import source_of
+from centerbench.store.archive import digest
+from centerbench.store.records import Prediction
+
+
+@dataclass(frozen=True, eq=False)
+class Step:
+    stage: Stage
+    context: Context
+    training: TrainingRecord | None
+    made: Mapping[str, Any]
+    """All that can change the stage's output."""
+    key: str
+
+
+@dataclass(frozen=True, eq=False)
+class Entry:
+    info: MethodInfo
+    key: str
+    steps: tuple[Step, ...] = ()
+    unseen: tuple[str, ...] = ()
+    """`Case.source` of the cases that it was trained or tuned on."""
+    read: Callable[[CaseInfo, CaseView], Prediction | None] | None = None
+    """For predictions made elsewhere: reads the one for a case, if there is one."""
+
+    @property
+    def forms(self) -> list[str]:
+        """What each stage gives."""
+        return [step.stage.forms[1] for step in self.steps] or [self.info.gives]
+
+
+class Planner:
+    """Makes the entries of one data set. Source and weights are read once for each plugin."""
+
+    def __init__(self, context: Context, reference_method: str | None = None) -> None:
+        self.context, self.reference_method = context, reference_method
+        self._sources: dict[Plugin, dict[str, Any]] = {}
+        self._steps: dict[tuple[Plugin, str], Step] = {}
+
+    def entry(self, pipeline: Pipeline) -> Entry:
+        steps = tuple(map(self._step, pipeline.stages))
+        training = tuple(step.training for step in steps if step.training)
+        methods = [stage.method for stage in pipeline.stages]
+        names = [stage.plugin.name for stage in pipeline.stages]
+        info = MethodInfo(
+            pipeline.name,
+            " Then: ".join(filter(None, (summary(type(method)) for method in methods))),
+            pipeline.takes,
+            pipeline.gives,
+            tuple(dict.fromkeys(method.note for method in methods if method.note)),
+            training,
+            ranked=not (pipeline.takes == "mask" and self.reference_method in names),
+        )
+        unseen = tuple(source for record in training for source in record.sources)
+        return Entry(info, digest([step.key for step in steps]), steps, unseen)
+
+    def _step(self, stage: Stage) -> Step:
+        identity = stage.plugin, str(stage)
+        if identity not in self._steps:
+            if stage.plugin not in self._sources:
+                self._sources[stage.plugin] = asdict(source_of(stage.plugin))
+            training = stage.method.trained_on(self.context)
+            made = {
+                "name": stage.plugin.name,
+                "parameters": parameters(stage.method),
+                "seed": self.context.seed,
+                "source": self._sources[stage.plugin],
+            }
+            if type(stage.method).setup is not Method.setup:  # no other hook sees the context
+                weights = training.digest if training else digest(self._weight_files(stage))
+                made |= {"device": self.context.device, "weights": weights}
+            self._steps[identity] = Step(stage, self.context, training, made, digest(made))
+        return self._steps[identity]
+
+    def _weight_files(self, stage: Stage) -> Path | list[Path]:
+        """What a plugin with no training record may load: its files under `--weights`, or its own."""
+        if self.context.weights:
+            return sorted(self.context.weights.glob(f"{stage.plugin.name}*"))
+        return sorted(Path(stage.plugin.origin).rglob("*.safetensors")) if stage.plugin.folder else []

@@ -1,0 +1,93 @@
+"""What happens inside a worker around any job. This imports no numpy, so that threads can be fixed first."""
+
+import ctypes
+import faulthandler
+import io
+import multiprocessing
+import os
+import signal
+import subprocess
+import sys
+import traceback
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import psutil
+
+from centerbench.core.errors import InputError
+
+if TYPE_CHECKING:
+    from centerbench.core.results import Status
+
+THREAD_VARIABLES = (
+    "OMP_NUM_THREADS",
+    "MKL_NUM_THREADS",
+    "OPENBLAS_NUM_THREADS",
+    "VECLIB_MAXIMUM_THREADS",
+    "NUMBA_NUM_THREADS",
+    "ITK_GLOBAL_DEFAULT_NUMBER_OF_THREADS",
+)
+
+
+@dataclass(frozen=True)
+class Reply:
+    status: "Status"
+    value: Any = None
+    problem: str = ""
+    """One line on what went wrong."""
+    log: str = ""
+    bad_input: bool = False
+    sampled_rss: int = 0
+    """The most memory seen from outside, in bytes, the worker's own children included."""
+
+
+def start(threads: int, log: Path) -> None:
+    """Set up a new worker."""
+    os.environ.update(dict.fromkeys(THREAD_VARIABLES, str(threads)))
+    with log.open("ab") as file:
+        for descriptor in (1, 2):
+            os.dup2(file.fileno(), descriptor)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(line_buffering=True)  # a crash would lose what is buffered
+    faulthandler.enable()
+    if os.name == "posix" and (parent := multiprocessing.parent_process()):
+        # The worker leads a process group, which holds whatever a method starts. A guard in the group
+        # kills it when the run's end closes the pipe, even after SIGKILL or while C code holds the GIL.
+        os.setsid()
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+        guard = subprocess.Popen(["/bin/sh", "-c", "read _; kill -9 0"], stdin=parent.sentinel)
+        guard.returncode = 0  # it is never waited for
+
+
+def attempt(job: Callable[..., Any], arguments: Sequence[Any]) -> Reply:
+    """Run a job. What it raises comes back as text, since the exception itself may not unpickle."""
+    try:
+        return Reply("ok", job(*arguments))
+    except (Exception, SystemExit) as error:
+        full = isinstance(error, MemoryError) or type(error).__name__ == "OutOfMemoryError"
+        return Reply(
+            "out_of_memory" if full else "error",
+            problem=str(error) if isinstance(error, InputError) else f"{type(error).__name__}: {error}",
+            log=traceback.format_exc(),
+            bad_input=isinstance(error, InputError),
+        )
+
+
+def reset_peak() -> int:
+    """Start a new measure of peak memory, and return the bytes in use now."""
+    with suppress(AttributeError, OSError, TypeError):
+        ctypes.CDLL(None).malloc_trim(0)  # or memory that an earlier case freed would hide this one's
+    with suppress(OSError):
+        Path("/proc/self/clear_refs").write_text("5")
+    return psutil.Process().memory_info().rss
+
+
+def peak() -> int:
+    """The most bytes in use since `reset_peak` on Linux; elsewhere, the bytes in use now."""
+    try:
+        return 1024 * int(Path("/proc/self/status").read_text().partition("VmHWM:")[2].split()[0])
+    except OSError:
+        return psutil.Process().memory_info().rss

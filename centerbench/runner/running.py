@@ -1,0 +1,166 @@
+"""`run`: predict, score, rank and report."""
+
+import logging
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from centerbench.core.dataset import Case, Split
+from centerbench.core.errors import InputError
+from centerbench.core.results import Results
+from centerbench.registry.data import Data, read_dataset
+from centerbench.registry.pipelines import read_pipelines
+from centerbench.runner.cases import check_inputs
+from centerbench.runner.entries import Entry, Planner
+from centerbench.runner.evaluation import Evaluation, case_keys
+from centerbench.runner.imported import imported_entry
+from centerbench.runner.options import (
+    PathLike,
+    Plugins,
+    check_positive,
+    command_line,
+    data_options,
+    make_context,
+    open_registry,
+    output_folder,
+)
+from centerbench.runner.scoring import load_families
+from centerbench.runner.tuned import read_tunings, tuned_entry
+from centerbench.runner.workers import Limits
+from centerbench.store.folder import Store, file_name
+from centerbench.store.records import Protocol, Row
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class RunOptions:
+    """The keyword arguments of `run` and `run_suite`: the command's options of the same names."""
+
+    data: PathLike | None = None
+    predictions: PathLike | Sequence[PathLike] = ()
+    out: PathLike | None = None
+    split: Split = "test"
+    cases: int | None = None
+    weights: PathLike | None = None
+    tuned: PathLike | None = None
+    plugins: Plugins = ()
+    device: str = "cpu"
+    seed: int = 0
+    timeout: float = Limits.timeout
+    memory: float | None = None
+    jobs: int = 1
+    threads: int | None = None
+    images: bool = True
+
+    @property
+    def prediction_folders(self) -> Sequence[PathLike]:
+        return [self.predictions] if isinstance(self.predictions, PathLike) else self.predictions
+
+
+@dataclass(frozen=True, eq=False)
+class Run:
+    """A run whose options have all been checked, and which has not yet written anything."""
+
+    evaluation: Evaluation
+    cases: dict[str, Case]
+    protocol: Protocol
+    command: str
+
+    def execute(self) -> Results:
+        store = self.evaluation.store
+        store.folder.mkdir(parents=True, exist_ok=True)
+        self.evaluation.complete(self.cases)
+        places = {row.info.name: row.added for row in store.rows()}
+        now = time.time_ns()
+        for place, entry in enumerate(self.evaluation.entries, now):
+            store.save_row(
+                Row(entry.info, entry.key, entry.unseen, self.command, places.get(entry.info.name, place))
+            )
+        store.save_protocol(self.protocol)
+
+        # pandas and matplotlib load only now, so that bad input is refused at once.
+        from centerbench.runner.leaderboards import write_files
+        from centerbench.store.results import read_results
+
+        results = read_results(store, self.protocol)
+        write_files(results, store.folder, images=self.protocol.images)
+        return results
+
+
+def run(methods: str | Sequence[str] = (), dataset: PathLike | None = None, **options: Any) -> Results:
+    """Score methods on a data set, and write the leaderboard into `out`, by default `results/DATASET`.
+
+    `options` are the fields of `RunOptions`. What `out` holds is reused, so the same call resumes. The
+    result has these methods, and each earlier one in `out` that covers the same cases.
+    """
+    return plan(methods, dataset, RunOptions(**options)).execute()
+
+
+def plan(methods: str | Sequence[str], dataset: PathLike | None, options: RunOptions) -> Run:
+    limits = Limits(options.timeout, options.memory, options.jobs, options.threads)
+    registry = open_registry(options.plugins)
+    folders = options.prediction_folders
+    pipelines = read_pipelines(methods, registry) if methods or not folders else []
+    data = read_dataset(dataset, options.data, registry)
+    check_positive(cases=options.cases)
+    info, cases = data.dataset.info(), data.cases(options.split)
+    context = make_context(options.device, options.seed, options.weights)
+    planner, tunings = Planner(context, info.reference_method), read_tunings(options.tuned)
+    entries = [tuned_entry(planner, pipeline, tunings) for pipeline in pipelines]
+    entries += [imported_entry(str(folder), [case.id for case in cases]) for folder in folders]
+    if len({entry.info.name for entry in entries}) < len(entries):
+        raise InputError("two rows would have the same name: use --predictions FOLDER:name=NAME")
+
+    suffix = "" if options.split == "test" else f"-{options.split}"
+    default = Path("results", file_name(info.name + data.settings.replace(":", "-") + suffix))
+    store = Store(output_folder(options.out or default))
+    if (before := store.protocol()) and (before.dataset.name, before.split) != (info.name, options.split):
+        raise InputError(
+            f"{store.folder} holds results for the {before.split} split of {before.dataset.name}: "
+            "choose another --out"
+        )
+    earlier = [row for row in store.rows() if row.info.name not in {entry.info.name for entry in entries}]
+    if options.split == "test":
+        cases = _unseen_cases(data, cases, [*entries, *earlier])
+    cases = cases[: options.cases]
+    check_inputs(data, cases, entries)
+
+    families, keys = load_families(registry), case_keys(data, cases)
+    columns = tuple(column for family in families for column in family.columns)
+    hardware = limits.hardware(context.device)
+    named = {"methods": ",".join(pipeline.name for pipeline in pipelines) or None}
+    return Run(
+        Evaluation(store, data, entries, [row.key for row in earlier], families, limits, hardware),
+        keys,
+        Protocol(info, options.split, tuple(keys), tuple(f.key for f in families), columns, options.images),
+        repeating(named | data_options(data, registry), options),
+    )
+
+
+def repeating(leading: Mapping[str, object], options: RunOptions) -> str:
+    """The command line with every option that can change a result and differs from its default."""
+    changed: dict[str, object] = {"predictions": tuple(map(Path, options.prediction_folders))}
+    for name in ("split", "cases", "weights", "tuned", "device", "seed", "timeout", "memory", "threads"):
+        if (value := getattr(options, name)) != getattr(RunOptions, name):
+            changed[name] = Path(value) if name in ("weights", "tuned") else value
+    return command_line("run", {**leading, **changed}) + " --no-images" * (not options.images)
+
+
+def _unseen_cases(data: Data, cases: Sequence[Case], methods: Sequence[Entry | Row]) -> list[Case]:
+    """The cases that no method learned from. The others go for all methods, so that all face the same."""
+    owners = {source: method.info.name for method in methods for source in method.unseen}
+    kept = [case for case in cases if case.source not in owners]
+    names = ", ".join(dict.fromkeys(owners[case.source] for case in cases if case.source in owners))
+    if not kept:
+        raise InputError(
+            f"every test case of {data.dataset.info().name} was used to train or tune {names}: "
+            "keep some cases in a test split (dataset.toml), or score with --split validation"
+        )
+    if names:
+        logger.warning(
+            "%d cases are left out: they were used to train or tune %s", len(cases) - len(kept), names
+        )
+    return kept

@@ -1,0 +1,131 @@
+"""A results folder. Each fact has a file of its own, so that two runs can share the folder unlocked."""
+
+import logging
+import re
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+from centerbench.core.dataset import DatasetInfo
+from centerbench.core.files import replacing
+from centerbench.core.metric import Column
+from centerbench.core.results import CaseInfo, CaseView, MethodInfo
+from centerbench.core.training import TrainingRecord
+from centerbench.store.archive import (
+    as_centerline,
+    as_grid,
+    as_mask,
+    digest,
+    flatten,
+    read_parts,
+    read_record,
+    write_archive,
+)
+from centerbench.store.records import Outcome, Prediction, Protocol, Row, Scores
+
+logger = logging.getLogger(__name__)
+
+
+def file_name(name: str) -> str:
+    """A name that every file system takes. Where characters are lost, a hash keeps names apart."""
+    plain = re.sub(r"[^\w+=,.-]|^\.", "_", name)[:80]
+    return plain if plain == name else f"{plain}-{digest(name)[:6]}"
+
+
+@dataclass(frozen=True)
+class Store:
+    """Every reader gives `None` for a file that is missing or damaged."""
+
+    folder: Path
+
+    def save_prediction(self, key: str, outcome: Outcome, prediction: Prediction) -> None:
+        write_archive(self._path("predictions", key), asdict(outcome), flatten(**vars(prediction)))
+
+    def outcome(self, key: str) -> Outcome | None:
+        record = read_record(self._path("predictions", key))
+        return Outcome(**record) if record else None
+
+    def prediction(self, key: str) -> Prediction:
+        """The prediction of a key that has an `outcome`."""
+        parts = read_parts(self._path("predictions", key))
+        return Prediction(
+            as_centerline(parts.get("centerline")),
+            as_mask(parts.get("mask")),
+            as_centerline(parts.get("flipped")),
+            parts.get("curve"),
+        )
+
+    def save_scores(self, key: str, outcome: Outcome, scores: Mapping[str, Scores]) -> None:
+        families = {family: asdict(found) for family, found in scores.items()}
+        write_archive(self._path("scores", key), {"token": outcome.token, "families": families})
+
+    def scores(self, key: str, outcome: Outcome) -> dict[str, Scores]:
+        """The scores that this outcome has so far, by the key of their family."""
+        record = read_record(self._path("scores", key))
+        if record is None or record["token"] != outcome.token:
+            return {}
+        return {family: Scores(**found) for family, found in record["families"].items()}
+
+    def save_case(self, key: str, info: CaseInfo, view: CaseView) -> None:
+        record = {name: value for name, value in vars(info).items() if name != "grid"}
+        projections = {str(axis): picture for axis, picture in enumerate(view.projections)}
+        arrays = flatten(
+            scoring=info.grid, image=view.grid, reference=view.reference, projections=projections
+        )
+        write_archive(self._path("cases", key), record, arrays)
+
+    def has_case(self, key: str) -> bool:
+        return read_record(self._path("cases", key)) is not None
+
+    def case(self, key: str) -> tuple[CaseInfo, CaseView] | None:
+        if (record := read_record(self._path("cases", key))) is None:
+            return None
+        parts = read_parts(self._path("cases", key))
+        projections = tuple(picture for _, picture in sorted(parts["projections"].items()))
+        view = CaseView(as_centerline(parts.get("reference")), as_grid(parts["image"]), projections)
+        return CaseInfo(grid=as_grid(parts["scoring"]), **record), view
+
+    def save_row(self, row: Row) -> None:
+        write_archive(self._path("methods", digest(row.info.name)), asdict(row))
+
+    def rows(self) -> list[Row]:
+        rows = []
+        for path in (self.folder / "store" / "methods").glob("[!.]*.npz"):
+            if (record := read_record(path)) is None:
+                logger.warning(
+                    "%s is damaged: a method is left out until you name it in --methods again", path
+                )
+                continue
+            info = record["info"]
+            training = [TrainingRecord(**r | {"sources": tuple(r["sources"])}) for r in info["training"]]
+            method = MethodInfo(**info | {"notes": tuple(info["notes"]), "training": tuple(training)})
+            rows.append(Row(**record | {"info": method, "unseen": tuple(record["unseen"])}))
+        return sorted(rows, key=lambda row: row.added)
+
+    def save_protocol(self, protocol: Protocol) -> None:
+        write_archive(self._path("", "protocol"), asdict(protocol))
+
+    def protocol(self) -> Protocol | None:
+        if (record := read_record(self._path("", "protocol"))) is None:
+            return None
+        return Protocol(
+            DatasetInfo(**record["dataset"]),
+            record["split"],
+            tuple(record["cases"]),
+            tuple(record["families"]),
+            tuple(Column(**column) for column in record["columns"]),
+            record["images"],
+        )
+
+    def save_log(self, method: str, case: str, text: str) -> Path:
+        """Keep what a method printed on a case. With no text, an earlier attempt's log is removed."""
+        path = self.folder / "logs" / file_name(method) / f"{file_name(case)}.log"
+        if text:
+            with replacing(path) as draft:
+                draft.write_text(text, encoding="utf-8")
+        else:
+            path.unlink(missing_ok=True)
+        return path
+
+    def _path(self, kind: str, key: str) -> Path:
+        return self.folder / "store" / kind / f"{key}.npz"

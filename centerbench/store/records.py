@@ -1,0 +1,72 @@
+"""The things that a results folder keeps."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from secrets import token_hex
+from typing import Any
+
+from centerbench.core.centerline import Centerline
+from centerbench.core.dataset import DatasetInfo, Split
+from centerbench.core.metric import Column
+from centerbench.core.results import MethodInfo, Status
+from centerbench.core.volume import Array, Mask
+
+
+@dataclass(frozen=True, eq=False)
+class Prediction:
+    centerline: Centerline | None = None
+    mask: Mask | None = None
+    flipped: Centerline | None = None
+    curve: Mapping[str, Array] | None = None
+    """Voxel `precision` and `recall` of the last grey-level stage."""
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """How one method fared on one case."""
+
+    status: Status
+    seconds: float
+    peak_rss_mb: float
+    hardware: str = ""
+    timed_alone: bool = True
+    limits: str = ""
+    made: Mapping[str, Any] = field(default_factory=dict)
+    """The case, its version, and each stage's parameters, seed, weights, source and libraries."""
+    token: str = field(default_factory=lambda: token_hex(8))
+    """Ties scores to this attempt, and not to an earlier one under the same key."""
+
+
+@dataclass(frozen=True)
+class Scores:
+    """What one metric family made of one prediction."""
+
+    values: Mapping[str, float]
+    problem: str = ""
+    """Why the family failed, if it did. The values are then the worst."""
+
+
+@dataclass(frozen=True)
+class Row:
+    """A method that was run into the folder."""
+
+    info: MethodInfo
+    key: str
+    unseen: tuple[str, ...]
+    """`Case.source` of the cases that it was trained or tuned on, and so must not be tested on."""
+    command: str
+    added: int
+
+
+@dataclass(frozen=True)
+class Protocol:
+    """What the latest run compared its methods on."""
+
+    dataset: DatasetInfo
+    split: Split
+    cases: tuple[str, ...]
+    """Keys of cases."""
+    families: tuple[str, ...]
+    """Keys of metric families."""
+    columns: tuple[Column, ...]
+    images: bool

@@ -1,0 +1,86 @@
+"""From a results folder to the `Results` that reports take."""
+
+import logging
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+import pandas as pd
+
+from centerbench.core.errors import InputError
+from centerbench.core.results import LEADING_COLUMNS, CaseInfo, CaseView, MethodInfo, Results
+from centerbench.store.archive import digest
+from centerbench.store.folder import Store
+from centerbench.store.records import Outcome, Prediction, Protocol, Scores
+
+logger = logging.getLogger(__name__)
+Result = tuple[Outcome, Mapping[str, Scores]]
+
+
+def read_results(store: Store, protocol: Protocol) -> Results:
+    """The scores of every method that has a result for each of the protocol's cases."""
+    case_keys: dict[str, str] = {}
+    cases: list[CaseInfo] = []
+    for key in protocol.cases:
+        if (case := store.case(key)) is None:
+            raise InputError(f"{store.folder} has lost the record of a case: repeat the `run` that wrote it")
+        case_keys[case[0].id] = key
+        cases.append(case[0])
+
+    rows, methods, lines = {}, [], []
+    for row in store.rows():
+        found = [r for key in protocol.cases if (r := _result(store, digest(row.key, key), protocol))]
+        if len(found) < len(cases):
+            message = "%s is left out, since it has results for %d of these %d cases: name it in --methods"
+            logger.warning(message, row.info.name, len(found), len(cases))
+            continue
+        rows[row.info.name] = row
+        methods.append(_as_run(row.info, found))
+        for info, (outcome, scores) in zip(cases, found, strict=True):
+            leading = (protocol.dataset.name, info.id, row.info.name, outcome.status)
+            line = dict(zip(LEADING_COLUMNS, (*leading, outcome.seconds, outcome.peak_rss_mb), strict=True))
+            lines.append(line | {k: v for family in scores.values() for k, v in family.values.items()})
+    if not rows:
+        raise InputError(f"{store.folder} holds no finished method: repeat the `run` that wrote it")
+
+    def prediction(method: str, case: str) -> Prediction:
+        return store.prediction(digest(rows[method].key, case_keys[case]))
+
+    def view(case: str) -> CaseView | None:
+        return found[1] if (found := store.case(case_keys[case])) else None
+
+    frame = pd.DataFrame(lines)
+    columns = tuple(column for column in protocol.columns if column.key in frame)
+    return Results(
+        protocol.dataset,
+        protocol.split,
+        tuple(methods),
+        tuple(cases),
+        columns,
+        frame[[*LEADING_COLUMNS, *(column.key for column in columns)]],
+        prediction=lambda method, case: prediction(method, case).centerline,
+        view=view,
+        precision_recall=lambda method, case: prediction(method, case).curve,
+        command="\n".join(dict.fromkeys(row.command for row in rows.values())),
+    )
+
+
+def _result(store: Store, key: str, protocol: Protocol) -> Result | None:
+    if (outcome := store.outcome(key)) is None:
+        return None
+    scores = store.scores(key, outcome)
+    if not scores.keys() >= set(protocol.families):
+        return None
+    return outcome, {family: scores[family] for family in protocol.families}
+
+
+def _as_run(info: MethodInfo, found: Sequence[Result]) -> MethodInfo:
+    """`info` with what only the finished cases can tell."""
+    notes = list(info.notes)
+    if unscored := sum(any(family.problem for family in scores.values()) for _, scores in found):
+        notes.append(f"A metric failed on {unscored} of its cases, which hold that metric's worst score.")
+    return replace(
+        info,
+        notes=tuple(notes),
+        hardware=" and ".join(sorted({outcome.hardware for outcome, _ in found})),
+        timed_alone=all(outcome.timed_alone for outcome, _ in found),
+    )
