@@ -1,8 +1,24 @@
 """Leaderboards, statistics and pictures made from stored results."""
 
-from centerbench.report.leaderboard import write_report
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
 from centerbench.report.merging import merge
 from centerbench.report.spreadsheet import write_csv
 from centerbench.report.terminal import print_leaderboard
 
-__all__ = ["merge", "print_leaderboard", "write_csv", "write_report"]
+if TYPE_CHECKING:
+    from centerbench.report.leaderboard import write_report
+    from centerbench.report.sensitivity import plot_sensitivity
+    from centerbench.report.survey import write_survey
+
+__all__ = ["merge", "plot_sensitivity", "print_leaderboard", "write_csv", "write_report", "write_survey"]
+
+# These load on first use, since seaborn takes seconds to import.
+_DRAWING = {"write_report": "leaderboard", "plot_sensitivity": "sensitivity", "write_survey": "survey"}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _DRAWING:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_DRAWING[name]}"), name)

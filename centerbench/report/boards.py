@@ -72,7 +72,9 @@ class Board:
 
     @property
     def hardware(self) -> list[str]:
-        return sorted({method.hardware for method in self.methods})
+        """Of the methods that were timed."""
+        timed = zip(self.methods, self.median_seconds, strict=True)
+        return sorted({method.hardware for method, seconds in timed if not np.isnan(seconds)})
 
     @property
     def median_seconds(self) -> Array:

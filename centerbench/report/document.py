@@ -2,13 +2,15 @@
 
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from centerbench.core.files import replacing
+from centerbench.core.volume import Array
 
 NOT_APPLICABLE = "n/a"
+LAYER_COLORS = {"true": "#56b4e9", "predicted": "#2ec9a0", "missed": "#f0e442", "false": "#ff5a36"}
 
 
 @dataclass(frozen=True)
@@ -57,6 +59,7 @@ class Field:
     cells: Sequence[Cell]
     group: str = ""
     """A label that spans it and its neighbours."""
+    mark: str = ""
     numeric: bool = True
     sortable: bool = True
 
@@ -78,7 +81,21 @@ class Table:
         return list(zip(*(field.cells for field in self.fields), strict=True))
 
 
-Block = Heading | Paragraph | Code | Picture | Table
+@dataclass(frozen=True, eq=False)
+class Scene:
+    title: str
+    layers: Mapping[str, Array]
+    """(N, 2, 3) segments in world coordinates, by a name in `LAYER_COLORS`."""
+
+
+@dataclass(frozen=True)
+class Viewer:
+    """Scenes to turn in 3D, which only HTML can show."""
+
+    scenes: Sequence[Scene]
+
+
+Block = Heading | Paragraph | Code | Picture | Table | Viewer
 
 
 def text_field(label: str, texts: Sequence[str]) -> Field:

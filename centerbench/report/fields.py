@@ -16,7 +16,11 @@ UNRANKED = "–"
 
 
 def number(value: float, column: Column) -> str:
-    return f"{value:.3f}" if column.unit == "share" and np.isfinite(value) else figures(value)
+    return share(value) if column.unit == "share" else figures(value)
+
+
+def share(value: float) -> str:
+    return f"{value:.3f}" if np.isfinite(value) else figures(value)
 
 
 def column_label(board: Board, column: Column) -> str:
@@ -121,12 +125,14 @@ def time_field(board: Board) -> tuple[Field, list[Note]]:
         Cell(
             "failed" if np.isinf(seconds) else figures(seconds),
             seconds,
-            mark=letters[method.hardware] + ("" if method.timed_alone else "†"),
+            mark=letters.get(method.hardware, "") + ("" if method.timed_alone else "†"),
         )
         for method, seconds in zip(board.methods, board.median_seconds.tolist(), strict=True)
     ]
     rule = "Time: the median per case" + (", with failed cases as the slowest" if board.failed.any() else "")
-    if mixed:
+    if not board.hardware:
+        notes = []
+    elif mixed:
         notes = [
             Note(f"{rule}. Times with different letters come from different hardware and do not compare.")
         ]

@@ -56,7 +56,7 @@ def _float(caption: str, table: Table) -> str:
             rf"\begin{{tabular}}{{{''.join('r' if field.numeric else 'l' for field in table.fields)}}}",
             r"\toprule",
             *_spanners(table),
-            _row(escape(field.label) for field in table.fields),
+            _row(escape(field.label) + _superscript(field.mark) for field in table.fields),
             r"\midrule",
             *(_row(_cell(cell) for cell in row) for row in table.rows),
             r"\bottomrule",

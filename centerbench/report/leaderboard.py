@@ -4,44 +4,86 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from centerbench.core.results import Results
-from centerbench.report import prose, tables
-from centerbench.report.boards import Board, make_boards
-from centerbench.report.document import Block, Code, Heading, Paragraph, Table, write_text
+from centerbench.report import curves, drawing, overlays, plots, prose, tables
+from centerbench.report.boards import KINDS, Board, make_boards
+from centerbench.report.document import Block, Code, Heading, Paragraph, Table, Viewer, write_text
 from centerbench.report.latex import to_latex
 from centerbench.report.markdown import to_markdown
 from centerbench.report.spreadsheet import comparison_frame, summary_frame, write_csv
+from centerbench.report.webpage import to_html
+
+SEGMENTS_IN_3D = 150_000
+"""In all scenes together, at 16 bytes of HTML each."""
+_COLORS = (
+    "True: predicted, and within the tolerance of the reference. False: predicted, and farther away. "
+    "Missed: reference with no prediction within the tolerance. Failed cases are not drawn."
+)
 
 
 def write_report(results: Results, out: Path, *, images: bool = True) -> None:
-    """Write the leaderboard into `out` as Markdown, CSV and LaTeX.
+    """Write the leaderboard into `out` as Markdown, HTML, CSV and LaTeX, with its figures.
 
     With `images=False`, nothing shows the data: there are tables and plots of scores only.
     """
     boards = make_boards(results)
-    write_text(out / "leaderboard.md", to_markdown(_blocks(results, boards)))
+    with drawing.styled():
+        blocks = list(_blocks(results, boards, images))
+    drawing.write_pictures(blocks, out, ["-to-".join(kind) for kind in KINDS])
+    write_text(out / "leaderboard.md", to_markdown(blocks))
+    write_text(out / "report.html", to_html(blocks))
     write_text(out / "leaderboard.tex", to_latex(_captioned(boards)))
     write_csv(summary_frame(boards), out / "leaderboard.csv")
     write_csv(comparison_frame(boards), out / "comparisons.csv")
 
 
-def _blocks(results: Results, boards: Sequence[Board]) -> Iterator[Block]:
+def _blocks(results: Results, boards: Sequence[Board], images: bool) -> Iterator[Block]:
     yield Heading(f"Leaderboard: {results.dataset.name}", 1)
-    yield from map(Paragraph, [prose.protocol(results), *prose.caveats(results)])
+    yield from map(
+        Paragraph, filter(None, [prose.protocol(results), *prose.caveats(results), results.dataset.credit])
+    )
     for board in boards:
         yield from (Heading(board.title), Paragraph(prose.verdict(board)), tables.main_table(board))
     for board in boards:
         yield Heading(f"{board.title}, in detail")
-        for table in _details(board):
-            yield from (Heading(table.title, 3), table)
-    if results.dataset.credit:
-        yield from (Heading("Data"), Paragraph(results.dataset.credit))
+        yield from _plots(board)
+        for table in [
+            *tables.metric_tables(board),
+            tables.stability_table(board),
+            tables.methods_table(board),
+        ]:
+            if table:
+                yield from (Heading(table.title, 3), table)
+    if images:
+        yield from _examples([board for board in boards if board.kind[1] == "centerline"])
     if results.command:
         yield from (Heading("To repeat"), Code(results.command))
 
 
-def _details(board: Board) -> list[Table]:
-    found = [*tables.metric_tables(board), tables.stability_table(board), tables.methods_table(board)]
-    return [table for table in found if table]
+def _plots(board: Board) -> Iterator[Block]:
+    for key in tables.main_keys(board)[:1]:
+        yield from filter(None, [plots.distributions(board, key), plots.accuracy_against_time(board, key)])
+    if board.kind[1] == "centerline":
+        yield from curves.curve_pictures(board)
+    elif picture := plots.precision_recall(board, f"{board.slug}-curves"):
+        yield picture
+
+
+def _examples(boards: Sequence[Board]) -> Iterator[Block]:
+    found = []
+    for board in boards:
+        rows = range(min(len(board.methods), drawing.SHOWN_AT_MOST))
+        shown = {row: examples for row in rows if (examples := overlays.examples(board, row))}
+        if shown:
+            yield Heading(f"{board.title}, on the images")
+            yield Paragraph(
+                (_COLORS if board.ranking else "Each method on one case.") + plots.shown_note(board)
+            )
+            yield from (overlays.overlay(board, row, examples) for row, examples in shown.items())
+        found += [
+            (board.methods[row].name, example) for row, examples in shown.items() for example in examples
+        ]
+    if found:
+        yield Viewer(list(overlays.scenes(found, SEGMENTS_IN_3D)))
 
 
 def _captioned(boards: Sequence[Board]) -> Iterator[tuple[str, Table]]:

@@ -4,7 +4,18 @@ import html
 import re
 from collections.abc import Iterable
 
-from centerbench.report.document import Block, Cell, Code, Heading, Paragraph, Picture, Table, one_line
+from centerbench.report.document import (
+    Block,
+    Cell,
+    Code,
+    Field,
+    Heading,
+    Paragraph,
+    Picture,
+    Table,
+    Viewer,
+    one_line,
+)
 
 # An underscore inside a word, and a bracket with no link target after it, are never markup.
 _MARKUP = re.compile(r"[\\`*|~$#]|(?<![^\W_])_|_(?![^\W_])|\](?=[(:])")
@@ -12,7 +23,7 @@ _LIST_START = re.compile(r"^(\d*)([-+.)])(?=[- ]|$)")
 
 
 def to_markdown(blocks: Iterable[Block]) -> str:
-    return "\n\n".join(_block(block) for block in blocks) + "\n"
+    return "\n\n".join(_block(block) for block in blocks if not isinstance(block, Viewer)) + "\n"
 
 
 def escape(text: str) -> str:
@@ -20,7 +31,7 @@ def escape(text: str) -> str:
     return _LIST_START.sub(r"\1\\\2", text)
 
 
-def _block(block: Block) -> str:
+def _block(block: Heading | Paragraph | Code | Picture | Table) -> str:
     match block:
         case Heading(text, level):
             return f"{'#' * level} {escape(text)}"
@@ -37,13 +48,17 @@ def _block(block: Block) -> str:
 
 def _table(table: Table) -> str:
     rows = [
-        ["<br>".join(escape(part) for part in (f.group, f.label) if part) for f in table.fields],
+        [_heading(field) for field in table.fields],
         ["--:" if field.numeric else ":--" for field in table.fields],
         *([_cell(cell) for cell in row] for row in table.rows),
     ]
     lines = [f"| {' | '.join(row)} |" for row in rows]
     notes = ["- " + f"{_superscript(note.mark)} {escape(note.text)}".lstrip() for note in table.notes]
     return "\n".join([*lines, "", *notes] if notes else lines)
+
+
+def _heading(field: Field) -> str:
+    return "<br>".join(escape(part) for part in (field.group, field.label) if part) + _superscript(field.mark)
 
 
 def _cell(cell: Cell) -> str:

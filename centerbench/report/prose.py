@@ -30,7 +30,8 @@ def protocol(results: Results) -> str:
     label = next((f" ({column.label})" for column in results.columns if column.key == data.ranking), "")
     return (
         f"{size}, data version {data.version}. Ranking metric: {data.ranking}{label}. "
-        f"Tolerance: {tolerance}. Scoring grid: {_span([case.grid.shape for case in cases])} voxels of {spacing}."
+        f"Tolerance: {tolerance}. "
+        f"Scoring grid: {_span([case.grid.shape for case in cases])} voxels of {spacing}."
     )
 
 

@@ -23,8 +23,10 @@ def write_csv(frame: pd.DataFrame, path: Path) -> None:
 
 
 def _as_text(value: Any) -> Any:
-    formula = isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@"))
-    return f"'{value}" if formula else value
+    if not isinstance(value, str):
+        return value
+    text = value.replace("\r", "\n")  # the writer leaves a carriage return unquoted, which ends the row
+    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
 
 
 def summary_frame(boards: Sequence[Board]) -> pd.DataFrame:

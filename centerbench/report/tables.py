@@ -13,29 +13,35 @@ from centerbench.report.document import Cell, Field, Note, Table, figures, text_
 RADII = (1, 2, 3)
 WIDEST = 7
 """The most metrics in one table."""
-MAIN_WITHOUT_RANKING = 3
+MAIN_WITHOUT_RANKING = 4
 _BESIDE = {"centerline": ["betti0_error"], "mask": ["cldice"], "volume": []}
+_REFERENCE_FREE = "Without a reference"
 _FAMILIES = {
     "Overlap by length": r"(length|netmets)_(precision|recall|f1)",
-    "Distance and size": r"assd|hd95|smd|street.*|length|length_error|radius.*",
-    "Topology": r"betti.*|(junction|end|endpoint|branch)_.*|.*(split|merge)s?|apls|path.*",
-    "Masks": r"(mask_)?(dice|jaccard|precision|recall|cldice)",
-    "Root-to-tip paths (CAT08)": r"(cat08_)?(ov|of|ot|ai)",
-    "Without a reference": r".*(coverage|centredness|lost|stability).*",
+    "Distance and size": r"assd|hd95|smd|length|length_error|radius_error",
+    "Topology": r"betti[01](_error)?|false_splits|false_merges|apls",
+    "Junctions, ends and branches": r"(junction|endpoint|branch)_(precision|recall|f1)",
+    "Masks": r"dice|jaccard|cldice|mask_precision|mask_recall",
+    "Root-to-tip paths (CAT08)": r"cat08_.*",
+    _REFERENCE_FREE: r"mask_coverage|centredness|components_lost|loops_lost|flip_.*",
     "Other metrics": r".*",
 }
 
 
+def main_keys(board: Board) -> list[str]:
+    """The ranking metric and what it cannot see; with no ranking, the metrics that need no reference."""
+    if board.ranking:
+        keys = dict.fromkeys([board.ranking_key, *_BESIDE[board.kind[1]]])
+        return [key for key in keys if key in board.columns]
+    return sorted(board.columns, key=lambda key: _family(key) != _REFERENCE_FREE)[:MAIN_WITHOUT_RANKING]
+
+
 def main_table(board: Board) -> Table:
     """The narrow table: rank, method, ranking metric, a check on topology, time and failures."""
-    if ranking := board.ranking:
-        keys = dict.fromkeys([ranking.column.key, *_BESIDE[board.kind[1]]])
-        scores = [fields.metric_field(board, key) for key in keys if key in board.columns]
-        if ranking.intervals is not None:
-            scores[0] = fields.with_intervals(scores[0], ranking.intervals, ranking.column)
-    else:
-        telling = sorted(board.columns, key=lambda key: _family(key) != "Without a reference")
-        scores = [fields.metric_field(board, key) for key in telling[:MAIN_WITHOUT_RANKING]]
+    ranking = board.ranking
+    scores = [fields.metric_field(board, key) for key in main_keys(board)]
+    if ranking and ranking.intervals is not None:
+        scores[0] = fields.with_intervals(scores[0], ranking.intervals, ranking.column)
     before = [*([fields.rank_field(board)] if ranking else []), fields.method_field(board)]
     after = [fields.time_field(board), fields.failed_field(board)]
     return Table(

@@ -1,0 +1,95 @@
+"""What all figures share: one style, literal text, and small PNG files."""
+
+import io
+import textwrap
+import warnings
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+import matplotlib
+import numpy as np
+import seaborn as sns
+from matplotlib.artist import Artist
+from matplotlib.axis import Axis
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator, NullLocator
+from PIL import Image
+
+from centerbench.core.files import replacing
+from centerbench.report.document import Block, Picture, one_line
+
+SHOWN_AT_MOST = 10
+"""The most methods in a figure that tells them apart by colour."""
+PALETTE = sns.color_palette("colorblind", SHOWN_AT_MOST)
+MARKERS = "osD^vP<X>*"
+_STYLE = {
+    **sns.axes_style("whitegrid"),
+    **sns.plotting_context("paper"),
+    "figure.dpi": 100,
+    "font.family": "DejaVu Sans",
+    "grid.color": "0.9",
+    "legend.frameon": False,
+    "text.parse_math": False,
+    "text.usetex": False,
+}
+
+
+@contextmanager
+def styled() -> Iterator[None]:
+    """Draw in our style, and leave the caller's matplotlib settings as they were."""
+    with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
+        # The tables carry every name in full, in any script.
+        warnings.filterwarnings("ignore", "Glyph .* missing from font")
+        yield
+
+
+def new_figure(width: float, height: float) -> Figure:
+    return Figure((width, height), layout="constrained")
+
+
+def label(text: str, width: int = 36) -> str:
+    return textwrap.fill(one_line(text), width, break_on_hyphens=False)
+
+
+def legend(figure: Figure, handles: Sequence[Artist], names: Iterable[str]) -> None:
+    """Name the first handles, beside the figure."""
+    # The space keeps matplotlib from hiding a name that starts with an underscore.
+    labels = [" " + label(name, 32).replace("\n", "\n ") for name in names]
+    figure.legend(handles[: len(labels)], labels, loc="outside right upper", handletextpad=0.3)
+
+
+def log_axis(set_scale: Callable[[str], object], axis: Axis) -> None:
+    """A logarithmic axis with plain numbers, as matplotlib's own labels are mathematical markup."""
+    set_scale("log")
+    low, high = axis.get_view_interval()
+    steps = (1,) if high / low > 300 else (1, 2, 5) if high / low > 5 else range(1, 10)
+    axis.set_major_locator(LogLocator(subs=steps))
+    axis.set_major_formatter("{x:g}")
+    axis.set_minor_locator(NullLocator())
+
+
+def to_png(figure: Figure) -> bytes:
+    """With a palette, which makes the file about a third of the size."""
+    canvas = FigureCanvasAgg(figure)
+    canvas.draw()
+    image = Image.fromarray(np.asarray(canvas.buffer_rgba())).convert("RGB")
+    file = io.BytesIO()
+    image.quantize(256, Image.Quantize.MAXCOVERAGE).save(file, "png")
+    return file.getvalue()
+
+
+def write_png(path: Path, png: bytes) -> None:
+    with replacing(path) as draft:
+        draft.write_bytes(png)
+
+
+def write_pictures(blocks: Iterable[Block], out: Path, prefixes: Iterable[str]) -> None:
+    """Write the pictures, and remove those that an earlier report left under these prefixes."""
+    pictures = {out / block.path: block.png for block in blocks if isinstance(block, Picture)}
+    for path, png in pictures.items():
+        write_png(path, png)
+    for prefix in prefixes:
+        for path in set((out / "figures").glob(f"{prefix}-*.png")) - pictures.keys():
+            path.unlink()
