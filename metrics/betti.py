@@ -7,7 +7,7 @@ from centerbench import Centerline, Column, Comparison, Metric
 
 
 def betti_scores(prediction: Centerline, reference: Centerline | None = None) -> dict[str, float]:
-    """The prediction's pieces and loops and, given a reference, their absolute differences from its counts."""
+    """The prediction's pieces and loops and, given a reference, how far they are from its counts."""
     pieces, loops = prediction.betti()
     scores = {"betti0": float(pieces), "betti1": float(loops)}
     if reference is not None:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from centerbench import Centerline, Column, Comparison, Grid, Metric
+from centerbench.core.metric import harmonic_mean
 
 RADII = (1, 2, 3)
 
@@ -12,10 +13,13 @@ def point_scores(prediction: Centerline, reference: Centerline, grid: Grid | Non
 
     Without a grid, voxels are unit cubes. Two empty graphs score 1, and one empty graph scores 0.
     """
-    from centerbench.geometry.matching import harmonic_mean, match_shares_at
+    from centerbench.geometry.matching import match_shares_at
     from centerbench.geometry.raster import draw
+    from centerbench.geometry.units import in_unit
 
-    shares = match_shares_at(draw(prediction, grid), draw(reference, grid), list(RADII))
+    unit = reference.unit if grid is None else grid.unit
+    predicted, true = (draw(in_unit(graph, unit), grid) for graph in (prediction, reference))
+    shares = match_shares_at(predicted, true, list(RADII))
     scores = {}
     for radius, (precision, recall) in zip(RADII, shares, strict=True):
         scores[f"precision_r{radius}"] = precision

@@ -67,3 +67,19 @@ class Metric(ABC):
     def blank(self) -> dict[str, float]:
         """NaN for each column's key."""
         return {column.key: nan for column in self.columns}
+
+
+def harmonic_mean(precision: float, recall: float) -> float:
+    """F1, which is 0 if either part is."""
+    return 2 * precision * recall / (precision + recall) if precision and recall else 0.0
+
+
+def f1_columns(prefix: str, label: str) -> tuple[Column, ...]:
+    """The columns of `f1_scores`."""
+    parts = ("precision", "recall", "F1")
+    return tuple(Column(f"{prefix}_{part.lower()}", f"{label} {part}", "higher", 0.0) for part in parts)
+
+
+def f1_scores(prefix: str, precision: float, recall: float) -> dict[str, float]:
+    f1 = harmonic_mean(precision, recall)
+    return {f"{prefix}_precision": precision, f"{prefix}_recall": recall, f"{prefix}_f1": f1}

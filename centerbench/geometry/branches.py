@@ -1,5 +1,6 @@
 """A graph as chains of nodes between its junctions and ends."""
 
+from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
@@ -33,6 +34,49 @@ def half_edge_chains(centerline: Centerline, stops: Array | None = None) -> tupl
     degrees, ends = centerline.degrees, centerline.edges.ravel()
     stop = degrees != 2 if stops is None else stops | (degrees != 2)
     return _walk(ends, np.argsort(ends, kind="stable"), np.cumsum(degrees) - degrees, stop)
+
+
+@dataclass(frozen=True, eq=False)
+class Chains:
+    """The branches with their lengths, so that a place on the graph is a branch and a distance along it."""
+
+    ends: Array
+    """(B, 2): each branch's first and last node."""
+    lengths: Array
+    of_edge: Array
+    along: Array
+    """(E, 2): how far along its branch each edge's two nodes lie."""
+    halves: Array
+    offsets: Array
+
+    @classmethod
+    def of(cls, centerline: Centerline, edge_lengths: Array) -> "Chains":
+        halves, offsets = half_edge_chains(centerline)
+        nodes = centerline.edges.ravel()
+        branch = np.repeat(np.arange(len(offsets) - 1), np.diff(offsets))
+        walked = np.append(0.0, np.cumsum(edge_lengths[halves >> 1]))
+        before = walked[offsets[:-1]][branch]
+        of_edge, along = np.empty(len(halves), np.int64), np.empty(len(nodes))
+        of_edge[halves >> 1], along[halves], along[halves ^ 1] = (
+            branch,
+            walked[:-1] - before,
+            walked[1:] - before,
+        )
+        ends = np.column_stack([nodes[halves[offsets[:-1]]], nodes[halves[offsets[1:] - 1] ^ 1]])
+        return cls(ends, np.diff(walked[offsets]), of_edge, along.reshape(-1, 2), halves, offsets)
+
+    def distance_along(self, edge: Array, share: Array) -> Array:
+        """How far along their branches the places lie that are a share of the way through edges."""
+        return self.along[edge, 0] * (1 - share) + self.along[edge, 1] * share
+
+    def locate(self, branch: Array, distance: Array) -> tuple[Array, Array]:
+        """The inverse of `distance_along`, for distances strictly inside the branches."""
+        starts = np.cumsum(self.lengths) - self.lengths
+        walked = starts[self.of_edge[self.halves >> 1]] + self.along.ravel()[self.halves]
+        place = np.searchsorted(walked, starts[branch] + distance, side="right") - 1
+        edge = self.halves[place.clip(self.offsets[branch], self.offsets[branch + 1] - 1)] >> 1
+        first, second = self.along[edge].T
+        return edge, np.divide(distance - first, second - first, np.zeros(len(edge)), where=second != first)
 
 
 @njit(cache=True)

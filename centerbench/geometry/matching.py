@@ -27,11 +27,6 @@ def match_shares_at(predicted: Array, reference: Array, radii: list[float]) -> l
     return [(float(np.mean(forward <= radius)), float(np.mean(backward <= radius))) for radius in radii]
 
 
-def harmonic_mean(precision: float, recall: float) -> float:
-    """F1, which is 0 if either part is."""
-    return 2 * precision * recall / (precision + recall) if precision and recall else 0.0
-
-
 def _gaps(first: Array, second: Array, radius: float) -> tuple[Array, Array]:
     """Each set's distances to the other, in no particular order, and exact up to `radius`."""
     first, second = (np.ascontiguousarray(voxels, dtype=np.int64) for voxels in (first, second))

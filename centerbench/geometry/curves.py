@@ -1,0 +1,188 @@
+"""A graph as a curve with length, and two such curves side by side: what the metric families share."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from centerbench.core.centerline import Centerline
+from centerbench.core.errors import InputError
+from centerbench.core.metric import Comparison
+from centerbench.core.volume import Array, Grid
+from centerbench.geometry.branches import Chains
+from centerbench.geometry.distance import SegmentTree, interpolate, segments, spread
+from centerbench.geometry.length import true_lengths
+from centerbench.geometry.units import in_unit
+
+_FEWEST_SAMPLES, _MOST_SAMPLES = 5_000, 2_000_000
+_SLACK = 1 + 1e-6  # voxel skeletons often lie exactly one tolerance apart
+
+
+@dataclass(frozen=True, eq=False)
+class Places:
+    """Places on a curve: a segment, and the share of the way along it."""
+
+    segment: Array
+    along: Array
+
+
+@dataclass(frozen=True, eq=False)
+class Samples(Places):
+    points: Array
+    weights: Array
+    """The length that each stands for, shared out where several paths run over each other."""
+
+
+@dataclass(frozen=True, eq=False)
+class Nearest(Places):
+    """The places on a curve that are nearest to some points."""
+
+    distances: Array
+    within: Array
+    """Whether the distance is at most the tolerance."""
+
+
+@dataclass(frozen=True, eq=False)
+class Curve:
+    """A graph, with what is derived from it worked out once. A lone node weighs as much as `tolerance`."""
+
+    graph: Centerline
+    tolerance: float = 1.0
+    grid: Grid | None = None
+
+    def __post_init__(self) -> None:
+        if not 0 < self.tolerance < np.inf:
+            raise InputError(f"the tolerance must be a distance above 0, not {self.tolerance}")
+
+    @property
+    def empty(self) -> bool:
+        return not len(self.graph.points)
+
+    @cached_property
+    def segments(self) -> Array:
+        return segments(self.graph)
+
+    @cached_property
+    def tree(self) -> SegmentTree:
+        return SegmentTree.of(self.graph.points, self.segments)
+
+    @cached_property
+    def edge_lengths(self) -> Array:
+        """Without the staircase, if the graph is a voxel skeleton."""
+        voxel_size = self.tolerance if self.grid is None else float(self.grid.spacing.max())
+        return true_lengths(self.graph, voxel_size, self.grid)
+
+    @cached_property
+    def chains(self) -> Chains:
+        return Chains.of(self.graph, self.edge_lengths)
+
+    @cached_property
+    def pieces(self) -> Array:
+        """Each segment's connected piece."""
+        return self.graph.components()[1][self.segments[:, 0]].astype(np.int64)
+
+    @cached_property
+    def samples(self) -> Samples:
+        """A tenth of the tolerance apart; closer on a short curve, and further on a very long one."""
+        total = float(self.graph.edge_lengths.sum())
+        return self.sample(np.clip(10 * total / self.tolerance, _FEWEST_SAMPLES, _MOST_SAMPLES))
+
+    def sample(self, count: float) -> Samples:
+        """About `count` samples, and at least one on each segment."""
+        lengths, pairs = self.graph.edge_lengths, self.segments
+        segment, along, weights = spread(self.graph, pairs, lengths.sum() / count or 1, lone=self.tolerance)
+        points = interpolate(self.graph.points, pairs, segment, along)
+        if lengths.any():
+            reach = min(self.tolerance / 20, np.median(lengths[lengths > 0]) / 4)
+            steps = self.graph.points[pairs[:, 1]] - self.graph.points[pairs[:, 0]]
+            weights /= self.tree.passes(points, steps, segment, reach)
+        return Samples(segment, along, points, weights)
+
+    @cached_property
+    def length(self) -> float:
+        edges = len(self.graph.edges)
+        counted = np.bincount(self.samples.segment, self.samples.weights, edges)[:edges]
+        return float((counted / np.maximum(self.graph.edge_lengths, 1e-300) * self.edge_lengths).sum())
+
+    def nearest(self, points: Array) -> Nearest:
+        distances, segment, along = self.tree.nearest(points)
+        return Nearest(segment, along, distances, distances <= self.tolerance * _SLACK)
+
+    def at(self, values: Array, places: Places) -> Array:
+        """The nodes' values, such as positions or radii, interpolated."""
+        return interpolate(values, self.segments, places.segment, places.along)
+
+
+@dataclass(frozen=True, eq=False)
+class CurvePair:
+    prediction: Curve
+    reference: Curve
+
+    @classmethod
+    def of(
+        cls, prediction: Centerline, reference: Centerline, tolerance: float, grid: Grid | None = None
+    ) -> "CurvePair":
+        """Both graphs in the reference's unit, which is also the tolerance's."""
+        if prediction.unit != reference.unit:
+            prediction = in_unit(prediction, reference.unit)
+        return cls(Curve(prediction, tolerance, grid), Curve(reference, tolerance, grid))
+
+    @classmethod
+    def shared(cls, comparison: Comparison) -> "CurvePair":
+        """The comparison's pair, kept as long as the comparison is, so that families share the work."""
+        if comparison not in _SHARED:
+            _SHARED[comparison] = cls.of(*comparison.graphs, comparison.tolerance, comparison.grid)
+        return _SHARED[comparison]
+
+    @cached_property
+    def forward(self) -> Nearest:
+        """From the prediction's samples to the reference."""
+        return self.reference.nearest(self.prediction.samples.points)
+
+    @cached_property
+    def backward(self) -> Nearest:
+        """From the reference's samples to the prediction."""
+        return self.prediction.nearest(self.reference.samples.points)
+
+    @property
+    def any_empty(self) -> bool:
+        return self.prediction.empty or self.reference.empty
+
+    @property
+    def empty_share(self) -> float:
+        """What a share is where a graph is empty: 1 if both are, and else 0."""
+        return float(self.prediction.empty and self.reference.empty)
+
+    @property
+    def empty_error(self) -> float:
+        """What an error is where a graph is empty: 0 if both are, and else infinite."""
+        return 0.0 if self.empty_share else np.inf
+
+    def means(self, forward: Array, backward: Array) -> tuple[float, float]:
+        """The means by length of values on the prediction's samples and on the reference's."""
+        return (
+            float(np.average(forward, weights=self.prediction.samples.weights)),
+            float(np.average(backward, weights=self.reference.samples.weights)),
+        )
+
+    def shares(self) -> tuple[float, float]:
+        """The share of each curve's length within the tolerance of the other: precision and recall."""
+        if self.any_empty:
+            return self.empty_share, self.empty_share
+        return self.means(self.forward.within, self.backward.within)
+
+    def mean_distance(self) -> float:
+        if self.any_empty:
+            return self.empty_error
+        return sum(self.means(self.forward.distances, self.backward.distances)) / 2
+
+
+_SHARED: WeakKeyDictionary[Comparison, CurvePair] = WeakKeyDictionary()
+
+
+def sum_by_pair(first: Array, second: Array, weights: Array) -> tuple[Array, Array, Array]:
+    """The distinct pairs of two lists of labels ≥ 0, and the weight that each pair has in all."""
+    width = second.max(initial=0) + 1
+    keys, pair = np.unique(first * width + second, return_inverse=True)
+    return keys // width, keys % width, np.bincount(pair, weights, len(keys))

@@ -1,0 +1,175 @@
+"""The overlap and accuracy measures of the CAT08 challenge (Schaap et al. 2009), for whole graphs."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+from math import inf, nan
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from centerbench import Centerline, Column, Comparison
+from centerbench.core.volume import Array
+from centerbench.geometry.curve_metric import CurveMetric
+
+if TYPE_CHECKING:
+    from centerbench.geometry.curves import Curve, CurvePair
+
+_GRACE_MM = 5.0
+_RELEVANT_RADIUS_MM = 0.75
+_MOST_PATHS = 32
+_FEWEST_STEPS, _MOST_STEPS = 200, 2_000
+
+
+def cat08_scores(prediction: Centerline, reference: Centerline) -> dict[str, float]:
+    """OV, OF, OT and AI, averaged over the reference's root-to-tip paths; NaN without roots and radii.
+
+    OF and OT are defined in millimetres, so they are NaN if the reference has no unit. A path that the
+    prediction does not touch has overlaps of 0, and AI is `inf` if that holds for all paths.
+    """
+    return Cat08().compare(prediction, reference, 1.0)
+
+
+@dataclass(frozen=True)
+class Cat08(CurveMetric):
+    """CAT08's overlaps and accuracy inside the vessel, on root-to-tip paths."""
+
+    columns = (
+        Column("cat08_ov", "OV", "higher", 0.0),
+        Column("cat08_of", "OF", "higher", 0.0),
+        Column("cat08_ot", "OT", "higher", 0.0),
+        Column("cat08_ai", "AI", "lower", inf, "world"),
+    )
+
+    def applies(self, comparison: Comparison) -> bool:
+        return comparison.has_graphs and _rooted(comparison.graphs[1])
+
+    def score(self, pair: "CurvePair") -> dict[str, float]:
+        from centerbench.geometry.units import unit_factor
+
+        reference = pair.reference.graph
+        if not _rooted(reference):
+            return self.blank()
+        millimetre = nan if reference.unit == "voxel" else unit_factor("mm", reference.unit)
+        tracer = _Tracer(pair.prediction)
+        rows = [_score_path(path, tracer, millimetre) for path in _reference_paths(reference)]
+        scores = self.blank()
+        for key, values in zip(self.blank(), np.reshape(rows, (-1, 4)).T, strict=True):
+            if np.isfinite(values).any():
+                scores[key] = float(values[np.isfinite(values)].mean())
+            elif np.isinf(values).any():
+                scores[key] = inf
+        return scores
+
+
+def _rooted(reference: Centerline) -> bool:
+    return reference.radii is not None and reference.roots is not None and len(reference.roots) > 0
+
+
+def _reference_paths(reference: Centerline) -> list[Array]:
+    """Rows of x, y, z and radius from a root to each tip. Of many tips, an even choice by depth."""
+    from centerbench.geometry.paths import Forest, weighted_links
+
+    assert reference.roots is not None and reference.radii is not None
+    forest = Forest.grow(weighted_links(reference), reference.roots)
+    tips = np.flatnonzero((reference.degrees == 1) & (forest.distances > 0) & (forest.distances < inf))
+    tips = tips[np.lexsort([*reference.points[tips].T, forest.distances[tips].astype(np.float32)])]
+    if len(tips) > _MOST_PATHS:
+        tips = tips[((np.arange(_MOST_PATHS) + 0.5) / _MOST_PATHS * len(tips)).astype(int)]
+    nodes = np.column_stack([reference.points, reference.radii])
+    return [nodes[forest.path_to(tip)] for tip in tips]
+
+
+def _resampled(path: Array, step: float) -> Array:
+    from centerbench.geometry.paths import arc_lengths
+
+    walked = arc_lengths(path[:, :3])
+    marks = np.linspace(0, walked[-1], min(round(walked[-1] / step), 4 * _MOST_STEPS) + 1)
+    return np.column_stack([np.interp(marks, walked, column) for column in path.T])
+
+
+def _score_path(path: Array, tracer: "_Tracer", millimetre: float) -> tuple[float, float, float, float]:
+    from centerbench.geometry.paths import align, arc_lengths
+
+    length = arc_lengths(path[:, :3])[-1]
+    step = length / np.clip(2 * length / max(path[:, 3].mean(), 1e-9 * length), _FEWEST_STEPS, _MOST_STEPS)
+    path = _resampled(path, step)
+    points, radii = path[:, :3].copy(), path[:, 3]
+    relevant = np.flatnonzero(radii >= _RELEVANT_RADIUS_MM * millimetre)
+    traced = tracer.follow(points, radii)
+    if traced is None:
+        return 0.0, 0.0 * millimetre, 0.0 if len(relevant) else nan, inf
+    test = _resampled(traced, step)
+    # A test path that was too long to sample as finely counts for its length all the same.
+    test_weight = max(1.0, arc_lengths(traced)[-1] / step / len(test))
+    on_reference, on_test = align(points, test).T
+    gaps = _gaps(points[on_reference], test, on_test)
+    inside = gaps < radii[on_reference]
+    hit = np.bincount(on_reference[inside], minlength=len(points)) > 0
+    matched = np.bincount(on_test[inside], minlength=len(test)) > 0
+
+    def overlap(last: int) -> float:
+        part = matched[: on_test[on_reference == last].max() + 1]
+        return float(
+            (hit[: last + 1].sum() + test_weight * part.sum()) / (last + 1 + test_weight * len(part))
+        )
+
+    errors = np.flatnonzero(~hit & (np.linspace(0, length, len(points)) > _GRACE_MM * millimetre))
+    until_error = hit[: errors.min(initial=len(points))].sum() / len(points)
+    return (
+        overlap(len(points) - 1),
+        nan if np.isnan(millimetre) else float(until_error),
+        overlap(relevant[-1]) if len(relevant) else nan,
+        float(gaps[inside].mean()) if inside.any() else inf,
+    )
+
+
+def _gaps(points: Array, test: Array, linked: Array) -> Array:
+    """The distance from each point to the two test segments that meet at its linked point.
+
+    Departure: CAT08 samples every 0.03 mm and links points. This reaches the same limit with longer steps.
+    """
+    offsets = points - test[linked]
+    steps = test[np.clip(linked + np.array([[-1], [1]]), 0, len(test) - 1)] - test[linked]
+    shares = ((steps * offsets).sum(axis=2) / np.maximum((steps**2).sum(axis=2), 1e-300)).clip(0, 1)
+    return np.linalg.norm(offsets - shares[..., None] * steps, axis=2).min(axis=0)
+
+
+class _Tracer:
+    """Finds the predicted path that stands for a reference path. CAT08's entrants gave one themselves."""
+
+    def __init__(self, prediction: "Curve") -> None:
+        from centerbench.geometry.distance import SegmentTree
+        from centerbench.geometry.paths import Forest, weighted_links
+
+        links = weighted_links(prediction.graph)
+
+        @lru_cache(maxsize=4)
+        def piece_of(piece: int) -> tuple[Array, SegmentTree]:
+            pairs = prediction.segments[prediction.pieces == piece]
+            whole = len(pairs) == len(prediction.segments)
+            return pairs, prediction.tree if whole else SegmentTree.of(prediction.graph.points, pairs)
+
+        self.prediction, self.piece_of = prediction, piece_of
+        self.forest_from = lru_cache(maxsize=4)(lambda node: Forest.grow(links, np.array([node])))
+
+    def follow(self, points: Array, radii: Array) -> Array | None:
+        """In the piece that lies inside most of the vessel, the way from nearest its root to its tip."""
+        from centerbench.geometry.distance import interpolate
+
+        nearest = self.prediction.nearest(points)
+        inside = nearest.distances < radii
+        if not inside.any():
+            return None
+        pieces = self.prediction.pieces[nearest.segment[inside]]
+        pairs, tree = self.piece_of(int(pieces[np.bincount(pieces)[pieces].argmax()]))
+        _, segment, along = tree.nearest(points[[0, -1]])
+        positions, (first, last) = self.prediction.graph.points, pairs[segment]
+        start, end = interpolate(positions, pairs, segment, along)
+        if segment[0] == segment[1]:
+            return np.array([start, end])
+        forests = [self.forest_from(int(node)) for node in first]
+        lengths = np.array([forest.distances[last] for forest in forests])
+        lengths += np.linalg.norm(positions[first] - start, axis=1)[:, None]
+        lengths += np.linalg.norm(positions[last] - end, axis=1)
+        leave, arrive = divmod(int(lengths.argmin()), 2)
+        return np.vstack([start, positions[forests[leave].path_to(last[arrive])], end])

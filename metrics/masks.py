@@ -1,0 +1,65 @@
+"""Scores of the mask that a pipeline makes on its way."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from centerbench import Column, Comparison, InputError, Mask, Metric
+from centerbench.core.metric import harmonic_mean
+
+if TYPE_CHECKING:
+    pass
+
+
+def mask_scores(prediction: Mask, reference: Mask) -> dict[str, float]:
+    """Dice, Jaccard, precision, recall and clDice of two masks on one grid.
+
+    Two empty masks score 1, and one empty mask scores 0.
+    """
+    if not prediction.grid.matches(reference.grid):
+        raise InputError(
+            f"the predicted mask ({prediction.grid}) and the reference mask ({reference.grid}) "
+            "lie on different grids: resample one onto the other"
+        )
+    predicted, true = int(np.count_nonzero(prediction.array)), int(np.count_nonzero(reference.array))
+    if not predicted or not true:
+        return {column.key: float(predicted == true) for column in Masks.columns}
+    both = int(np.count_nonzero(prediction.array & reference.array))
+    return {
+        "dice": 2 * both / (predicted + true),
+        "jaccard": both / (predicted + true - both),
+        "mask_precision": both / predicted,
+        "mask_recall": both / true,
+        "cldice": harmonic_mean(_axis_inside(prediction, reference), _axis_inside(reference, prediction)),
+    }
+
+
+@dataclass(frozen=True)
+class Masks(Metric):
+    """Dice, Jaccard, precision, recall and clDice of the pipeline's mask."""
+
+    columns = (
+        Column("dice", "Dice", "higher", 0.0),
+        Column("jaccard", "Jaccard", "higher", 0.0),
+        Column("mask_precision", "Mask precision", "higher", 0.0),
+        Column("mask_recall", "Mask recall", "higher", 0.0),
+        Column("cldice", "clDice", "higher", 0.0),
+    )
+
+    def applies(self, comparison: Comparison) -> bool:
+        return comparison.predicted_mask is not None and comparison.reference_mask is not None
+
+    def __call__(self, comparison: Comparison) -> dict[str, float]:
+        if comparison.predicted_mask is None or comparison.reference_mask is None:
+            return self.blank()
+        return mask_scores(comparison.predicted_mask, comparison.reference_mask)
+
+
+def _axis_inside(mask: Mask, other: Mask) -> float:
+    """The share of a mask's skeleton that lies in the other mask (Shit et al. 2021)."""
+    from centerbench.geometry.skeleton import thin_mask
+
+    # Thinning fills cavities first, so the skeleton may cross background, where no mask could match it.
+    axis = thin_mask(mask).array & mask.array
+    return float(other.array[axis if axis.any() else mask.array].mean())
