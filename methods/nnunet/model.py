@@ -1,0 +1,72 @@
+"""nnU-Net's model folder, the record kept in it, and the files that images become."""
+
+import hashlib
+import json
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+import numpy as np
+
+from centerbench import InputError, Volume
+from centerbench.core.training import TrainingRecord
+from centerbench.core.volume import Array
+from centerbench.learning.working import VOXEL_RATIOS, Working, axis_order
+
+FORMAT = 1
+RECORD = "centerbench.json"
+_FILES = ("dataset.json", "plans.json", "fold_all/checkpoint_final.pth")
+
+
+@dataclass(frozen=True)
+class Model:
+    working: Working
+    record: TrainingRecord
+
+    def write(self, folder: Path) -> None:
+        (folder / RECORD).write_text(json.dumps({"format": FORMAT, **asdict(self)}, indent=2))
+
+    @classmethod
+    def read(cls, folder: Path) -> "Model":
+        try:
+            fields = json.loads((folder / RECORD).read_bytes())
+            newer = fields["format"] > FORMAT
+            working, record = fields["working"], fields["record"]
+            model = cls(
+                Working(**working | {"spacing": tuple(working["spacing"])}),
+                TrainingRecord(**record | {"sources": tuple(record["sources"])}),
+            )
+            intact = digest(folder) == model.record.digest
+        except (OSError, ValueError, KeyError, TypeError) as error:
+            raise InputError(f"{folder} is incomplete ({error}): copy it again, or train anew") from error
+        if newer:
+            raise InputError(f"{folder} was written by a newer centerbench: upgrade to use it")
+        if not intact:
+            raise InputError(f"{folder} has changed since `train` wrote it: copy it again, or train anew")
+        return model
+
+
+def digest(folder: Path) -> str:
+    total = hashlib.sha256()
+    for name in _FILES:
+        with (folder / name).open("rb") as file:
+            total.update(hashlib.file_digest(file, "sha256").digest())
+    return total.hexdigest()[:16]
+
+
+def write_image(image: Volume, working: Working, path: Path) -> None:
+    """nnU-Net normalises and resamples images itself, but knows nothing of polarity."""
+    array = image.array.astype(np.float32)
+    write_like(image, -array if image.dark else array, working, path)
+
+
+def write_like(image: Volume, array: Array, working: Working, path: Path) -> None:
+    """Write an array on the image's grid, with the finest axis first and only the spacing stated."""
+    from centerbench.io import write_volume
+
+    order = axis_order(image.grid)
+    ratios = np.array(working.spacing) / image.spacing[order]
+    alike = image.unit == working.unit and VOXEL_RATIOS[0] <= ratios.min() <= ratios.max() <= VOXEL_RATIOS[1]
+    # Data of another unit or scale run at their own voxel size, as with every learned method.
+    spacing = image.spacing[order] if alike else working.spacing
+    path.parent.mkdir(parents=True, exist_ok=True)
+    write_volume(Volume(array.transpose(order), np.diag([*spacing, 1.0]), "mm"), path)
