@@ -8,6 +8,7 @@ import numpy as np
 
 from centerbench.core.centerline import Centerline
 from centerbench.core.errors import InputError
+from centerbench.geometry.units import scaled
 from centerbench.io.graphs import join_coincident, known_radii, polyline_edges, polylines
 from centerbench.io.stored import FLIP, StoredGraph
 from centerbench.io.text import read_text
@@ -30,7 +31,14 @@ def read(path: Path) -> StoredGraph:
     units = {_unit(markup) for markup in markups} or {"mm"}
     if len(units) > 1:
         raise InputError("its markups have different units: save them in one")
-    return StoredGraph(join_coincident(Centerline.concatenate(list(map(_graph, markups)))), units.pop())
+    systems = [str(markup.get("coordinatesystem", "LPS")).strip().upper() for markup in markups]
+    if unknown := set(systems) - {"LPS", "RAS"}:
+        raise InputError(f"its coordinate system is {unknown.pop()}: use LPS or RAS")
+    parts = [
+        _graph(markup) if system == systems[0] else scaled(_graph(markup), FLIP, 1)
+        for markup, system in zip(markups, systems, strict=True)
+    ]
+    return StoredGraph(join_coincident(Centerline.concatenate(parts)), units.pop(), systems[:1] == ["RAS"])
 
 
 def write(centerline: Centerline, path: Path) -> None:
@@ -60,11 +68,9 @@ def _unit(markup: dict[str, Any]) -> str:
 
 
 def _graph(markup: dict[str, Any]) -> Centerline:
-    kind, system = str(markup.get("type")), str(markup.get("coordinatesystem", "LPS")).strip().upper()
+    kind = str(markup.get("type"))
     if kind.lower() not in ("fiducial", "line", "curve", "closedcurve"):
         raise InputError(f"it holds a markup of the type {kind}: keep only curves, lines and point lists")
-    if system not in ("LPS", "RAS"):
-        raise InputError(f"its coordinate system is {system}: use LPS or RAS")
     controls = markup.get("controlpoints", [])
     placed = [str(point.get("positionstatus", "defined")).lower() == "defined" for point in controls]
     positions = [point.get("position") for point, keep in zip(controls, placed, strict=True) if keep]
@@ -78,6 +84,4 @@ def _graph(markup: dict[str, Any]) -> Centerline:
     nodes = np.arange(0 if kind.lower() == "fiducial" else len(points))
     if kind.lower() == "closedcurve":
         nodes = np.append(nodes, nodes[:1])
-    return Centerline(
-        points * FLIP if system == "RAS" else points, polyline_edges(nodes, [len(nodes)]), radii
-    )
+    return Centerline(points, polyline_edges(nodes, [len(nodes)]), radii)

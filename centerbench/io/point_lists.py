@@ -85,21 +85,21 @@ def write(centerline: Centerline, path: Path) -> None:
 
 def _header(table: Table) -> list[str]:
     """The names of the columns. Three unnamed columns are x, y and z."""
-    rows = table.rows
+    rows, titles = table.rows, table.titles.lines
     # NumPy writes the header as a comment.
-    for line in table.titles[::-1] + [comment.lstrip("# ") for comment in table.comments[::-1]]:
+    candidates = [(-1, comment.lstrip("# ")) for comment in table.comments] + list(enumerate(titles))
+    for place, line in reversed(candidates):
         for separator in [rows.separator] if rows.lines else [";", "\t", ",", None]:
             names = cells(line, separator)
             if any({_column(name)[0] for name in names} >= set(axes) for axes in _AXES):
-                if not rows.lines and table.titles and line != table.titles[-1]:
-                    raise InputError(
-                        f"no row below the header holds three numbers, as in {table.titles[-1][:80]!r}"
-                    )
+                for row in range(place + 1, len(titles)):
+                    if not rows.lines or any(map(is_number, cells(titles[row], separator))):
+                        raise table.titles.error(row, "must hold numbers for x, y and z: mend or remove it")
                 return names
     if not rows.lines:
         raise damaged("no row holds three numbers")
     first = cells(rows.lines[0], rows.separator)
-    above = list(filter(None, cells(table.titles[-1], rows.separator))) if table.titles else []
+    above = list(filter(None, cells(titles[-1], rows.separator))) if titles else []
     if len(above) >= sum(map(is_number, first)):
         return above
     if sum(map(bool, first)) != 3:

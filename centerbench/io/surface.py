@@ -1,28 +1,31 @@
 """Closed surface meshes, filled to give masks."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from centerbench.core.errors import InputError
-from centerbench.core.volume import Array, Grid, Mask
+from centerbench.core.volume import Array, Grid, Mask, Unit
 from centerbench.geometry.units import unit_factor
 from centerbench.io.guards import check_voxels
-from centerbench.io.polydata import load, to_numpy, vtk
+from centerbench.io.polydata import load
 from centerbench.io.stored import FLIP
 from centerbench.io.text import stated_unit, states_ras
 from centerbench.io.units import Spacing, file_unit, user_spacing, user_unit
+from centerbench.io.vtk_bridge import to_numpy, to_vtk, vtk
 
 
 def read_mask(path: Path, *, spacing: Spacing | None, unit: str | None, ras: bool, grid: Grid | None) -> Mask:
     """The voxels whose centres the surface encloses: on `grid`, or else on a box around it."""
-    data, remarks = load(path)
-    surface = _closed(data)
-    stated, scale = file_unit(stated_unit(remarks))
+    data = load(path)
+    if not (data.polys.nodes.size or data.strips.nodes.size):
+        raise InputError("it holds no surface: if it holds lines, use it as a centerline")
+    stated, scale = file_unit(stated_unit(data.remarks))
     name = stated if unit is None else user_unit(unit)
-    points = to_numpy(surface.GetPoints().GetData()).astype(float) * scale
-    if ras or states_ras(remarks):
+    points = data.points.astype(float) * scale
+    if ras or states_ras(data.remarks):
         points *= FLIP
     if grid is not None:
         points *= unit_factor(name, grid.unit)
@@ -32,7 +35,7 @@ def read_mask(path: Path, *, spacing: Spacing | None, unit: str | None, ras: boo
     else:
         raise InputError("a surface has no voxel size: give --spacing X,Y,Z (`spacing` in dataset.toml)")
 
-    surface.GetPoints().SetData(vtk("util.numpy_support").numpy_to_vtk(grid.to_index(points), deep=True))
+    surface = _closed(to_vtk(replace(data, points=grid.to_index(points), values={})))
     stencil = vtk("vtkImagingStencil").vtkPolyDataToImageStencil()
     stencil.SetInputData(surface)
     stencil.SetOutputWholeExtent(*(end for side in grid.shape for end in (0, side - 1)))
@@ -55,9 +58,6 @@ def _closed(data: Any) -> Any:
     triangles.SetInputConnection(merged.GetOutputPort())
     triangles.PassLinesOff()
     triangles.PassVertsOff()
-    triangles.Update()
-    if not triangles.GetOutput().GetNumberOfPolys():
-        raise InputError("it holds no surface: if it holds lines, use it as a centerline")
     rim.SetInputConnection(triangles.GetOutputPort())
     rim.ExtractAllEdgeTypesOff()
     rim.BoundaryEdgesOn()
@@ -67,7 +67,7 @@ def _closed(data: Any) -> Any:
     return triangles.GetOutput()
 
 
-def _box(points: Array, sides: Array, unit: Any) -> Grid:
+def _box(points: Array, sides: Array, unit: Unit) -> Grid:
     """Voxel centres lie at multiples of the spacing, with an empty layer on every side."""
     low, high = np.floor(points.min(axis=0) / sides) - 1, np.ceil(points.max(axis=0) / sides) + 1
     shape = tuple(int(side) for side in high - low + 1)

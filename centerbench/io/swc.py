@@ -21,7 +21,7 @@ _ROW = "seven numbers (id, type, x, y, z, radius, parent)"
 
 def read(path: Path) -> StoredGraph:
     table = read_table(path)
-    if table.titles and not table.rows.lines and "parent" not in table.titles[-1].lower():
+    if table.titles.lines and not table.rows.lines and "parent" not in table.titles.lines[-1].lower():
         raise damaged(f"no line holds {_ROW}")
     rows = table.rows
     if rows.separator == "\t":

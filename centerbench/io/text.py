@@ -14,7 +14,7 @@ from centerbench.io.guards import check_nodes
 from centerbench.io.units import ascii_unit, known_unit
 
 SIGNATURE = "centerbench centerline, format 1"
-_NUMBER = re.compile(r"[-+]?([0-9]+([.,][0-9]*)?|[.,][0-9]+)([eE][-+]?[0-9]+)?")
+_NUMBER = re.compile(r"[-+]?([0-9]+(\.[0-9]*|,[0-9]+)?|\.[0-9]+)([eE][-+]?[0-9]+)?")
 _SEPARATORS = (";", "\t", "|", ",", None)
 _BLANK = " \t\xa0,;|\"'"
 
@@ -90,7 +90,7 @@ class Rows:
 @dataclass(frozen=True)
 class Table:
     comments: list[str]
-    titles: list[str]
+    titles: Rows
     """The lines above the first row of numbers. The last may name the columns."""
     rows: Rows
 
@@ -107,10 +107,12 @@ def read_table(path: Path) -> Table:
         counts = [sum(map(is_number, cells(line, separator))) for separator in _SEPARATORS]
         if max(counts) >= 3:
             separator = _separator(line, counts)
-            return Table(comments, lines[:start], Rows(lines[start:], places[start:], separator))
+            return Table(
+                comments, Rows(lines[:start], places[:start]), Rows(lines[start:], places[start:], separator)
+            )
         if max(counts) == 2 and is_number(cells(line, _SEPARATORS[counts.index(2)])[0]):
             raise Rows(lines, places).error(start, "holds only two numbers: a point needs x, y and z")
-    return Table(comments, lines, Rows([], []))
+    return Table(comments, Rows(lines, places), Rows([], []))
 
 
 def cells(line: str, separator: str | None) -> list[str]:

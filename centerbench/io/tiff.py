@@ -80,12 +80,13 @@ def write(volume: Volume, path: Path) -> None:
     x, y, z = volume.spacing.tolist()
     frame = volume.affine[:3] / [x, y, z, 1]
     metadata = {
-        "axes": "ZYX",
+        "axes": "TZCYXS",
         "spacing": z,
         "unit": {"mm": "mm", "µm": "um", "voxel": "pixel"}[volume.unit],
         _FRAME: " ".join(map(repr, frame.ravel().tolist())),
     }
-    tifffile.imwrite(path, array.T, imagej=True, resolution=(1 / x, 1 / y), metadata=metadata)
+    pages = array.T[None, :, None, :, :, None]
+    tifffile.imwrite(path, pages, imagej=True, resolution=(1 / x, 1 / y), metadata=metadata)
 
 
 @contextmanager

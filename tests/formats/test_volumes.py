@@ -1,0 +1,375 @@
+import gzip
+import logging
+
+import nibabel
+import numpy as np
+import pytest
+import SimpleITK
+import tifffile
+from vessels import GRID, tree_image, tree_mask
+
+from centerbench import Grid, InputError, Mask, Volume
+from centerbench.io import (
+    is_series,
+    read_centerline,
+    read_grid,
+    read_mask,
+    read_volume,
+    stem,
+    volume_files,
+    write_volume,
+)
+
+FORMATS = [".nii", ".nii.gz", ".tif", ".nrrd", ".mha"]
+STACK = np.random.default_rng(0).integers(0, 256, (5, 7, 9), np.uint8)  # z, y, x
+
+
+def save_nifti(path, array, affine=None, unit="unknown"):
+    image = nibabel.Nifti1Image(array, np.eye(4) if affine is None else affine, dtype=array.dtype)
+    image.header.set_xyzt_units(unit)
+    image.to_filename(path)
+    return path
+
+
+def save_slices(folder, stack, numbers=None):
+    folder.mkdir(parents=True)
+    for number, image in zip(numbers or range(8, 8 + len(stack)), stack, strict=True):
+        tifffile.imwrite(folder / f"ch1_z{number}.tif", image)
+    return folder
+
+
+def save_dicom(folder, stack, origins, spacing=(0.5, 0.75), direction=(1, 0, 0, 0, 1, 0), series="1.2.3"):
+    folder.mkdir(exist_ok=True)
+    writer = SimpleITK.ImageFileWriter()
+    writer.KeepOriginalImageUIDOn()
+    for number, (pixels, origin) in enumerate(zip(stack, origins, strict=True)):
+        image = SimpleITK.GetImageFromArray(pixels.astype(np.int16))
+        image.SetSpacing(spacing)
+        tags = {"0008|0060": "CT", "0020|000e": series, "0020|000d": "1.2"}
+        tags |= {"0020|0032": "\\".join(map(str, origin)), "0020|0037": "\\".join(map(str, direction))}
+        for key, value in tags.items():
+            image.SetMetaData(key, value)
+        writer.SetFileName(str(folder / f"{series}-{99 - number}.dcm"))  # names against the slices' order
+        writer.Execute(image)
+    return folder
+
+
+@pytest.mark.parametrize("suffix", [*FORMATS, ".NII.GZ", ".TIFF", ".NRRD"])
+@pytest.mark.parametrize("unit", ["mm", "µm", "voxel"])
+def test_volumes_round_trip(tmp_path, suffix, unit):
+    image, path = tree_image(Grid(GRID.shape, GRID.affine, unit)), tmp_path / "größe 血管" / f"a.1{suffix}"
+    write_volume(image, path)
+    back = read_volume(path)
+    assert back.grid.matches(image.grid) and read_grid(path).matches(image.grid)
+    assert back.array.dtype == np.uint8 and np.array_equal(back.array, image.array)
+    assert volume_files(path.parent) == {"a.1": path}
+
+
+@pytest.mark.parametrize("suffix", FORMATS)
+@pytest.mark.parametrize("shape", [(4, 3, 1), (3, 3, 3), (1, 1, 4), (3, 1, 2)])
+def test_thin_volumes_keep_their_axes(tmp_path, suffix, shape):
+    array = np.arange(np.prod(shape), dtype=np.int16).reshape(shape)
+    write_volume(Volume(array), tmp_path / f"a{suffix}")
+    assert np.array_equal(read_volume(tmp_path / f"a{suffix}").array, array)
+
+
+@pytest.mark.parametrize("suffix", FORMATS)
+def test_equal_volumes_give_equal_files(tmp_path, suffix):
+    for name in "ab":
+        write_volume(tree_image(), tmp_path / f"{name}{suffix}")
+    assert (tmp_path / f"a{suffix}").read_bytes() == (tmp_path / f"b{suffix}").read_bytes()
+
+
+def test_one_mask_saved_by_other_programs_gives_one_centerline(tmp_path):
+    sides = (0.5, 0.75, 2.0)
+    mask = tree_mask(Grid(GRID.shape, np.diag([*sides, 1])))
+    pages = mask.array.T.astype(np.uint8)
+    image = SimpleITK.GetImageFromArray(pages)
+    image.SetSpacing(sides)
+    for name in "a.nii.gz", "a.nrrd", "a.mha":
+        SimpleITK.WriteImage(image, tmp_path / name, True)
+    save_nifti(tmp_path / "b.nii", pages.T, np.diag([-0.5, -0.75, 2, 1]))
+    imagej = {"axes": "ZYX", "spacing": 2, "unit": "mm"}
+    tifffile.imwrite(tmp_path / "a.tif", pages, imagej=True, resolution=(2, 4 / 3), metadata=imagej)
+    ome = {"axes": "ZYX", "PhysicalSizeX": 0.5, "PhysicalSizeY": 0.75, "PhysicalSizeZ": 2}
+    tifffile.imwrite(tmp_path / "a.ome.tif", pages, metadata=ome, compression="lzw")
+    save_dicom(tmp_path / "dicom", pages, [(0, 0, 2 * z) for z in range(len(pages))])
+    stating = list(tmp_path.iterdir())
+    np.save(tmp_path / "a.npy", mask.array)
+    tifffile.imwrite(tmp_path / "plain.tif", pages * 255, compression="zlib")
+    save_slices(tmp_path / "slices", pages)
+
+    for path in tmp_path.iterdir():
+        centerline = read_centerline(path, spacing=None if path in stating else sides)
+        np.testing.assert_allclose(
+            centerline.points, np.argwhere(mask.array) * sides, atol=1e-5, err_msg=path
+        )
+        assert centerline.betti() == (1, 0)
+
+
+@pytest.mark.parametrize("suffix", [".nii.gz", ".nrrd", ".mha"])
+def test_simpleitk_and_we_agree_on_an_oblique_volume(tmp_path, suffix):
+    write_volume(tree_image(), tmp_path / f"ours{suffix}")
+    theirs = SimpleITK.ReadImage(tmp_path / f"ours{suffix}")
+    np.testing.assert_allclose(
+        theirs.TransformIndexToPhysicalPoint((3, 5, 7)), GRID.to_world([3, 5, 7]), 1e-5
+    )
+    assert theirs[3, 5, 7] == tree_image().array[3, 5, 7]
+    SimpleITK.WriteImage(theirs, tmp_path / "theirs.nrrd")
+    np.testing.assert_allclose(read_grid(tmp_path / "theirs.nrrd").affine, GRID.affine, atol=1e-5)
+
+
+@pytest.mark.parametrize(("unit", "scale"), [("micron", 1), ("um", 1), ("\\u00B5m", 1), ("nm", 1000)])
+def test_imagej_spacing(tmp_path, unit, scale):
+    metadata = {"axes": "ZYX", "spacing": 6 * scale, "unit": unit}
+    tifffile.imwrite(tmp_path / "a.tif", STACK, imagej=True, resolution=(0.5 / scale,) * 2, metadata=metadata)
+    volume = read_volume(tmp_path / "a.tif")
+    assert volume.spacing == pytest.approx([2, 2, 6]) and volume.unit == "µm"
+
+
+def test_ome_spacing_and_a_missing_slice_step(tmp_path):
+    path, metadata = tmp_path / "a.ome.tif", {"axes": "ZYX", "PhysicalSizeX": 2, "PhysicalSizeY": 2}
+    tifffile.imwrite(path, STACK, metadata=metadata | {"PhysicalSizeZ": 6000, "PhysicalSizeZUnit": "nm"})
+    assert read_grid(path).matches(Grid((9, 7, 5), np.diag([2, 2, 6, 1]), "µm"))
+    tifffile.imwrite(path, STACK, metadata=metadata)
+    with pytest.raises(InputError, match=r"along z.*--spacing"):
+        read_volume(path)
+    assert read_volume(path, spacing=(2, 2, 6)).unit == "µm"
+
+
+def test_nothing_is_guessed_for_a_plain_tiff(tmp_path):
+    tifffile.imwrite(tmp_path / "a.tif", STACK, resolution=(300, 300))
+    assert read_grid(tmp_path / "a.tif").matches(Grid((9, 7, 5)))
+    with pytest.raises(InputError, match="--spacing"):
+        read_volume(tmp_path / "a.tif", unit="um")
+
+
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")
+@pytest.mark.parametrize("options", [{}, {"imagej": True}, {"photometric": "minisblack", "metadata": None}])
+@pytest.mark.parametrize("stack", [STACK[:3], STACK[:4], STACK])
+def test_few_pages_are_not_colours(tmp_path, options, stack):
+    tifffile.imwrite(tmp_path / "a.tif", stack, **options)
+    assert np.array_equal(read_volume(tmp_path / "a.tif").array, stack.T)
+    assert not is_series(tmp_path)
+
+
+def test_pages_appended_one_by_one(tmp_path):
+    for page in STACK:
+        tifffile.imwrite(tmp_path / "a.tif", page, append=True)
+    assert np.array_equal(read_volume(tmp_path / "a.tif").array, STACK.T)
+
+
+def test_channels(tmp_path):
+    both = np.stack([STACK, 255 - STACK], axis=1)
+    tifffile.imwrite(tmp_path / "a.tif", both, imagej=True, metadata={"axes": "ZCYX"})
+    save_nifti(tmp_path / "a.nii", both.transpose(3, 2, 0, 1))
+    for path in tmp_path.iterdir():
+        assert np.array_equal(read_volume(path, channel=1).array, 255 - STACK.T)
+        with pytest.raises(InputError, match=r"2 channels.*--channel"):
+            read_volume(path)
+        with pytest.raises(InputError, match="count from 0"):
+            read_volume(path, channel=2)
+    tifffile.imwrite(tmp_path / "grey.tif", np.stack([STACK] * 3, axis=-1), photometric="rgb")
+    assert np.array_equal(read_volume(tmp_path / "grey.tif").array, STACK.T)
+
+
+def test_slices_are_in_natural_order_and_complete(tmp_path):
+    folder = save_slices(tmp_path / "mouse.1", STACK)
+    (folder / "._ch1_z8.tif").write_bytes(b"junk")
+    assert np.array_equal(read_volume(folder).array, STACK.T)
+    assert volume_files(tmp_path) == {"mouse.1": folder}
+    with pytest.raises(InputError, match="single 2D image"):
+        read_volume(folder / "ch1_z8.tif")
+    with pytest.raises(InputError, match=r"missing or doubled between ch1_z2\.tif and ch1_z4\.tif"):
+        read_volume(save_slices(tmp_path / "gap", STACK, [1, 2, 4, 5, 6]))
+    tifffile.imwrite(folder / "ch2_z8.tif", STACK[0])
+    with pytest.raises(InputError, match="one stack and channel"):
+        read_volume(folder)
+
+
+def test_tilted_dicom_series(tmp_path):
+    origins = [(10, 20 + 0.5 * z, 30 + 2 * z) for z in range(5)]
+    volume = read_volume(save_dicom(tmp_path / "a", STACK, origins))
+    assert np.array_equal(volume.array, STACK.T) and volume.unit == "mm"
+    np.testing.assert_allclose(volume.grid.to_world([2, 4, 4]), [11, 25, 38])
+
+
+def test_faulty_dicom_series(tmp_path):
+    origins = [(0, 0, z) for z in (0, 2, 4, 8, 10)]
+    with pytest.raises(InputError, match="4 mm apart"):
+        read_volume(save_dicom(tmp_path / "gap", STACK, origins))
+    folder = save_dicom(tmp_path / "cut", STACK[:3], origins[:3])
+    last = folder / "1.2.3-97.dcm"
+    last.write_bytes(last.read_bytes()[:-40])
+    with pytest.raises(InputError, match=r"1\.2\.3-97\.dcm"):
+        read_volume(folder)
+    save_dicom(folder, STACK[:3], origins[:3])
+    with pytest.raises(InputError, match="2 DICOM series"):
+        read_volume(save_dicom(folder, STACK[:3], origins[:3], series="1.2.4"))
+
+
+def test_nifti_shear_is_kept(tmp_path, caplog):
+    affine = np.eye(4)
+    affine[0, 1] = 0.001
+    volume = read_volume(save_nifti(tmp_path / "a.nii", STACK, affine))
+    assert volume.affine[0, 1] == pytest.approx(-0.001)
+    write_volume(volume, tmp_path / "b.nii")
+    assert np.array_equal(read_volume(tmp_path / "b.nii").affine, volume.affine) and not caplog.text
+
+
+def test_sform_wins_and_the_conflict_is_reported(tmp_path, caplog):
+    image = nibabel.Nifti1Image(STACK, None)
+    image.set_sform(nibabel.affines.from_matvec(np.eye(3), [0, 0, 10]), "aligned")
+    image.set_qform(nibabel.affines.from_matvec(np.eye(3), [0, 0, 60]), "scanner")
+    image.to_filename(tmp_path / "a.nii")
+    assert read_volume(tmp_path / "a.nii").affine[2, 3] == 10
+    assert "a.nii: its qform and sform" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("stated", "unit", "side"), [("micron", "µm", 2), ("meter", "mm", 2000), ("unknown", "voxel", 2)]
+)
+def test_nifti_units(tmp_path, stated, unit, side):
+    volume = read_volume(save_nifti(tmp_path / "a.nii", STACK, np.diag([2, 2, 2, 1]), stated))
+    assert (volume.unit, *volume.spacing) == (unit, side, side, side)
+
+
+def test_nifti_2_big_endian_with_a_fourth_axis_of_one(tmp_path):
+    header = nibabel.Nifti2Header(endianness=">")
+    nibabel.Nifti2Image(STACK[..., None], np.eye(4), header, dtype=np.int16).to_filename(tmp_path / "a.nii")
+    array = read_volume(tmp_path / "a.nii").array
+    assert np.array_equal(array, STACK) and array.dtype.isnative
+
+
+def test_nrrd_in_ras_and_microns(tmp_path):
+    (tmp_path / "a.nrrd").write_bytes(
+        b"NRRD0004\ntype: uchar\ndimension: 3\nspace: right-anterior-superior\nsizes: 9 7 5\nencoding: raw\n"
+        b'space directions: (2,0,0) (0,2,0) (0,0,6)\nspace units: "um" "um" "um"\nspace origin: (1,2,3)\n\n'
+        + STACK.tobytes()
+    )
+    volume = read_volume(tmp_path / "a.nrrd")
+    assert np.array_equal(volume.array, STACK.T) and volume.unit == "µm"
+    assert volume.grid.to_world([1, 1, 1]).tolist() == [-3, -4, 9]
+
+
+@pytest.mark.parametrize("suffix", [*FORMATS, ".npy", ".lzw.tif"])
+@pytest.mark.parametrize("kept", [0, 0.01, 0.5, 0.9, -6])
+def test_cut_files_are_refused(tmp_path, suffix, kept):
+    path, image = tmp_path / f"cut{suffix}", Volume(tree_image().array)
+    if suffix == ".lzw.tif":
+        tifffile.imwrite(path, image.array.T, compression="lzw", metadata=None)
+    else:
+        write_volume(image, path)
+    whole = path.read_bytes()
+    path.write_bytes(whole[: int(len(whole) * kept) if kept >= 0 else kept])
+    logging.disable(logging.CRITICAL)
+    try:
+        array = read_volume(path).array
+    except InputError as error:
+        assert str(path) in str(error)
+    else:  # a TIFF may end in bytes that hold no voxels
+        assert (suffix, kept) == (".tif", -6) and np.array_equal(array, image.array)
+    finally:
+        logging.disable(logging.NOTSET)
+
+
+@pytest.mark.parametrize("suffix", [".nii.gz", ".nrrd", ".mha"])
+def test_damage_inside_compressed_voxels_is_refused(tmp_path, suffix):
+    path = tmp_path / f"a{suffix}"
+    write_volume(tree_image(), path)
+    whole = path.read_bytes()
+    path.write_bytes(whole[:-300] + bytes(20) + whole[-280:])
+    with pytest.raises(InputError, match="damaged"):
+        read_volume(path)
+
+
+@pytest.mark.parametrize(("side", "message"), [(30000, "over the limit"), (1000, "too small")])
+def test_a_header_that_claims_too_much(tmp_path, side, message):
+    header = nibabel.Nifti1Header()
+    header.set_data_shape((side,) * 3)
+    (tmp_path / "a.nii.gz").write_bytes(gzip.compress(header.binaryblock + bytes(100)))
+    sizes = f"{side} {side} {side}"
+    (tmp_path / "a.nrrd").write_text(
+        f"NRRD0004\ntype: uchar\ndimension: 3\nsizes: {sizes}\nencoding: raw\n\n1"
+    )
+    (tmp_path / "a.mha").write_text(
+        f"NDims = 3\nDimSize = {sizes}\nElementType = MET_UCHAR\nElementDataFile = LOCAL\n1"
+    )
+    for path in tmp_path.iterdir():
+        with pytest.raises(InputError, match=message):
+            read_volume(path)
+
+
+@pytest.mark.parametrize("suffix", [*FORMATS, ".npy", ".dcm", ".stl", ".docx", ""])
+def test_wrong_and_missing_files(tmp_path, suffix):
+    path = tmp_path / f"a{suffix}"
+    with pytest.raises(InputError, match="no such file"):
+        read_volume(path)
+    path.write_text("<html>Please sign in</html>\n" * 40)
+    with pytest.raises(InputError, match=path.name):
+        read_volume(path)
+
+
+def test_a_refused_write_keeps_the_old_file(tmp_path):
+    write_volume(Volume(STACK), tmp_path / "a.npy")
+    with pytest.raises(InputError, match="cannot hold the spacing"):
+        write_volume(tree_image(), tmp_path / "a.npy")
+    assert [path.name for path in tmp_path.iterdir()] == ["a.npy"]
+    assert np.array_equal(np.load(tmp_path / "a.npy"), STACK)
+
+
+@pytest.mark.parametrize(
+    ("outside", "inside"),
+    [(False, True), (0, 1), (0, 255), (0.0, 1.0), (1e-5, 0.99998), (0.1, 0.9), (0.0, 1 / 255), (np.nan, 1.0)],
+)
+def test_masks_of_any_values(tmp_path, outside, inside):
+    np.save(tmp_path / "a.npy", np.where(STACK > 200, inside, outside))
+    assert np.array_equal(read_mask(tmp_path / "a.npy").array, STACK > 200)
+
+
+def test_mask_of_scaled_integers(tmp_path):
+    image = nibabel.Nifti1Image((STACK > 200).astype(float), np.eye(4), dtype=np.int16)
+    image.to_filename(tmp_path / "a.nii")
+    assert nibabel.load(tmp_path / "a.nii").dataobj.slope != 1
+    for label in None, 1:
+        assert np.array_equal(read_mask(tmp_path / "a.nii", label=label).array, STACK > 200)
+
+
+def test_labels(tmp_path):
+    labels = STACK % 4
+    np.save(path := tmp_path / "a.npy", labels)
+    assert np.array_equal(read_mask(path).array, labels > 0)
+    assert np.array_equal(read_mask(path, label=2).array, labels == 2)
+    assert np.array_equal(read_mask(path, label="1,3").array, labels % 2 == 1)
+    with pytest.raises(InputError, match="no label 7, only 0, 1, 2, 3"):
+        read_mask(path, label=7)
+
+
+@pytest.mark.parametrize(
+    ("array", "message"), [(STACK, "grey image"), (STACK - 100.0, "level set"), (STACK % 2 + 1, "no zero")]
+)
+def test_what_is_not_a_mask(tmp_path, array, message):
+    np.save(tmp_path / "a.npy", array)
+    with pytest.raises(InputError, match=message):
+        read_mask(tmp_path / "a.npy")
+
+
+def test_full_and_empty_masks_and_nan_images(tmp_path):
+    for value in False, True:
+        write_volume(Mask(np.full((2, 3, 4), value)), tmp_path / "a.nii")
+        assert (read_mask(tmp_path / "a.nii").array == value).all()
+    np.save(tmp_path / "a.npy", np.where(STACK > 9, STACK, np.nan))
+    with pytest.raises(InputError, match="NaN"):
+        read_volume(tmp_path / "a.npy")
+
+
+@pytest.mark.parametrize("options", [{"spacing": (1, 2)}, {"spacing": (1, 0, 1)}, {"unit": "inch"}])
+def test_bad_options(tmp_path, options):
+    np.save(tmp_path / "a.npy", STACK)
+    with pytest.raises(InputError, match=f"the {next(iter(options))} must be"):
+        read_volume(tmp_path / "a.npy", **options)
+
+
+def test_stems():
+    names = ["a.b.nii.gz", "a.b.OME.TIFF", "a.b.seg.nrrd", "a.b.mrk.json", "a.b.swc"]
+    assert set(map(stem, names)) == {"a.b"}
