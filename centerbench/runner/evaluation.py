@@ -122,7 +122,8 @@ class Evaluation:
         failed = outcome.status != "ok"
         prediction = case.stand_in(outcome.made["outputs"]) if failed else self.store.prediction(key)
         scores = measure_in(worker, families, case.comparison(prediction), failed=failed, folder=folder)
-        self.store.save_scores(key, outcome, self.store.scores(key, outcome) | scores)
+        known = self.store.scores(key, outcome) | scores
+        self.store.save_scores(key, outcome, {family.key: known[family.key] for family in self.families})
         for family, found in scores.items():
             if found.problem:
                 message = f"a metric failed on {case.info.id}, which gets its worst score ({found.problem})"

@@ -3,7 +3,7 @@
 import logging
 import time
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -29,6 +29,7 @@ from centerbench.runner.options import (
 from centerbench.runner.scoring import load_families
 from centerbench.runner.tuned import read_tunings, tuned_entry
 from centerbench.runner.workers import Limits
+from centerbench.store.archive import digest
 from centerbench.store.folder import Store, file_name
 from centerbench.store.records import Protocol, Row
 
@@ -128,7 +129,10 @@ def plan(methods: str | Sequence[str], dataset: PathLike | None, options: RunOpt
     cases = cases[: options.cases]
     check_inputs(data, cases, entries)
 
-    families, keys = load_families(registry), case_keys(data, cases)
+    # A folder's settings can change scores, as a tolerance does, and leave the predictions as they are.
+    settings = digest(sorted(data.folder.glob("*.[tT][oO][mM][lL]")) if data.folder else [])
+    families = [replace(family, key=digest(family.key, settings)) for family in load_families(registry)]
+    keys = case_keys(data, cases)
     columns = tuple(column for family in families for column in family.columns)
     hardware = limits.hardware(context.device)
     named = {"methods": ",".join(pipeline.name for pipeline in pipelines) or None}

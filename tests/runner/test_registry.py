@@ -1,0 +1,108 @@
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import centerbench
+from centerbench import InputError
+from centerbench.registry.data import read_dataset
+from centerbench.registry.pipelines import read_pipelines
+from centerbench.registry.plugins import Registry
+from centerbench.registry.source import source_of
+
+TOYS = Registry((Path(__file__).parent / "toys",))
+
+
+@pytest.mark.parametrize("shift", ["1,2,3", "1x2x3", "(1, 2, 3)", "1;2;3", "1e+0,2.0,+3"])
+def test_a_tuple_survives_the_separators_of_methods_and_stages(shift):
+    first, second = read_pipelines(f" Cut:LEVEL=1e+1 + line:shift={shift} , line,", TOYS)
+    assert first.stages[0].method.level == 10
+    assert first.stages[1].method.shift == (1, 2, 3)
+    assert (first.takes, first.gives, second.takes) == ("image", "centerline", "mask")
+
+
+@pytest.mark.parametrize(
+    ("name", "message"),
+    [
+        ("kimimarro", "did you mean kimimaro"),
+        ("cut:levle=3", "did you mean level"),
+        ("cut:level=high", "must be a number"),
+        ("cut:level=nan", "must be a number"),
+        ("cut:level=1:level=2", "twice"),
+        ("cut:level", "PARAMETER=VALUE"),
+        ("line:shift=1,2", "3 values"),
+        ("faulty:fault=x", "one of raise"),
+        ("frangi+lee", "put otsu between"),
+        ("lee+otsu", "gives a centerline but otsu takes a volume"),
+        ("prune", "lee\\+prune"),
+        ("otsu+", "cannot read"),
+        (",", "empty"),
+    ],
+)
+def test_a_bad_name_is_explained(name, message):
+    with pytest.raises(InputError, match=message):
+        read_pipelines(name, TOYS)
+
+
+@given(st.lists(st.sampled_from([*",+:= 1.-(x", "cut", "line", "level", "shift"]), max_size=9).map("".join))
+def test_any_name_is_read_back_alike_or_refused(name):
+    try:
+        pipelines = read_pipelines(name, TOYS)
+    except InputError:
+        return
+    for pipeline in pipelines:
+        (again,) = read_pipelines("+".join(map(str, pipeline.stages)), TOYS)
+        assert [stage.method for stage in again.stages] == [stage.method for stage in pipeline.stages]
+
+
+def test_a_broken_plugin_affects_no_other(toys, caplog):
+    (toys / "broken.py").write_text("from centerbench import Method\nimport nowhere\n")
+    registry = Registry((toys,))
+    assert read_pipelines("line", registry)
+    assert not caplog.text
+    with pytest.raises(InputError, match=r"No module named 'nowhere' \(broken.py, line 2\)"):
+        read_pipelines("broken", registry)
+    listing = centerbench.list_plugins(toys)
+    assert {"line", "lee"} <= {entry["name"] for entry in listing["methods"]}
+    assert caplog.text.count("broken.py, line 2") == 1
+
+
+def test_a_plugin_cannot_quietly_replace_a_built_in_one(toys):
+    (toys / "lee.py").write_text((toys / "line.py").read_text())
+    with pytest.raises(InputError, match="same name"):
+        read_pipelines("lee", Registry((toys,)))
+
+
+def test_source_covers_what_a_plugin_imports_and_nothing_else(toys):
+    def digest():
+        return source_of(Registry((toys,)).find("methods", "line")).digest
+
+    before = digest()
+    with (toys / "cut.py").open("a") as file:
+        file.write("UNUSED = 1\n")
+    assert digest() == before
+    with (toys / "_shared.py").open("a") as file:
+        file.write("USED = 1\n")
+    assert digest() != before
+    assert "numba" in source_of(TOYS.find("methods", "lee")).libraries
+    assert "torch" not in source_of(TOYS.find("methods", "lee")).libraries
+
+
+def test_validation_cases_are_held_out_by_group():
+    data = read_dataset("bars:count=20", None, TOYS)
+    train, validation = data.cases("train"), data.cases("validation")
+    assert (len(train), len(validation)) == (16, 4)
+    assert not {case.group for case in train} & {case.group for case in validation}
+    with pytest.raises(InputError, match="too few cases"):
+        read_dataset("bars:count=2", None, TOYS).cases("train")
+
+
+def test_listing_imports_nothing_heavy():
+    script = "import sys, centerbench; print(centerbench.list_plugins() and json.dumps(list(sys.modules)))"
+    done = subprocess.run([sys.executable, "-c", f"import json; {script}"], capture_output=True, check=True)
+    assert not {"torch", "pandas", "matplotlib"} & set(json.loads(done.stdout))
+    assert not done.stderr

@@ -1,0 +1,44 @@
+import ctypes
+import subprocess
+import sys
+import time
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from centerbench import Centerline, Mask, Method
+
+from ._shared import SHAPE, note
+
+
+@dataclass(frozen=True)
+class Faulty(Method[Mask, Centerline]):
+    """Goes wrong on the second case."""
+
+    fault: Literal["raise", "exit", "segfault", "hang", "memory", "type", "warm_up", "hungry"] = "raise"
+
+    def __call__(self, mask):
+        if mask.array.shape != SHAPE:
+            return ctypes.string_at(0) if self.fault == "warm_up" else Centerline()
+        note("faulty")
+        if mask.array[:, 2].any():
+            print("last words")
+            match self.fault:
+                case "raise":
+                    raise ZeroDivisionError("no vessels")
+                case "exit":
+                    sys.exit(3)
+                case "segfault":
+                    ctypes.string_at(0)
+                case "hang":
+                    note(f"child {subprocess.Popen(['sleep', '600']).pid}")
+                    ctypes.PyDLL(None).sleep(600)  # holds the GIL
+                case "memory":
+                    held = np.ones(400_000_000, np.uint8)
+                    time.sleep(600 * held[0].item())
+                case "hungry":
+                    np.ones(100_000_000, np.uint8)
+                case "type":
+                    return mask
+        return Centerline(mask.grid.to_world(np.argwhere(mask.array)[[0, -1]]), [[0, 1]])
