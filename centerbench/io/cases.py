@@ -66,8 +66,9 @@ class CaseFiles:
 
     def _mask(self) -> Mask:
         assert self.mask
-        grid = self.image and read_grid(self.image, spacing=self.reading.spacing, unit=self.reading.unit)
-        return self._voxels(self.mask, self.reading.label, self.image, grid)
+        how = self.reading
+        grid = read_grid(self.image, spacing=how.spacing, unit=how.unit) if self.image else None
+        return self._voxels(self.mask, how.label, self.image, grid)
 
     def _reference(self) -> Centerline:
         from centerbench.geometry.skeleton import thin_centerline

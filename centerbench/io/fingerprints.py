@@ -5,6 +5,7 @@ from hashlib import sha256
 from pathlib import Path
 
 from centerbench.io.guards import reading
+from centerbench.io.headers import DETACHED, read_header
 from centerbench.io.paths import entries
 
 _BLOCK = 2**15
@@ -22,16 +23,22 @@ def content_hash(path: Path) -> str:
     """Identifies a file or a folder of slices whatever it is called, from evenly spread samples if large."""
     if path.is_dir():
         files = [file for file in entries(path) if file.is_file()]
+        files = [file for file in files if file.stat().st_size]
         return digest(len(files), *map(content_hash, files[:: len(files) // _SLICES + 1]))
     with reading(path):
-        return _sampled(path, *_stamp(path))
+        data = read_header(path).data if path.suffix.lower() in DETACHED else path
+        return _sampled(data, *_stamp(data))
 
 
 def revision(path: Path) -> str:
     """Changes with every edit: where `content_hash` may miss one, it adds the time of modification."""
     if path.is_dir():
         return digest(content_hash(path), [_stamp(file)[:2] for file in entries(path) if file.is_file()])
-    content, (size, modified, _) = content_hash(path), _stamp(path)
+    content = content_hash(path)
+    if path.suffix.lower() in DETACHED:
+        fields, path, _ = read_header(path)
+        content = digest(content, fields)
+    size, modified, _ = _stamp(path)
     # The last block is always sampled, and there gzip keeps a checksum of all that it holds.
     return content if size <= _WHOLE or path.suffix.lower() == ".gz" else digest(content, modified)
 

@@ -13,24 +13,28 @@ from centerbench.core.errors import InputError
 from centerbench.core.volume import Array, Volume
 from centerbench.geometry.units import unit_factor
 from centerbench.io.guards import DEFLATE_RATIO, check_voxels, damaged
+from centerbench.io.headers import read_header
 from centerbench.io.stored import Segment, StoredVolume
 from centerbench.io.units import ascii_unit, file_unit
 
-_HEADER_END = re.compile(rb"\n\r?\n|\nElementDataFile *= *LOCAL *\r?\n", re.IGNORECASE)
-_LONGEST_HEADER = 2**22
 _CHUNK = 2**20
 
 
 def read(path: Path, *, voxels: bool = True) -> StoredVolume:
-    header, start = _header(path)
-    reader = open_image(path, "MetaImageIO" if path.suffix.lower() == ".mha" else "NrrdImageIO")
+    header, data, start = read_header(path)
+    reader = open_image(path, "MetaImageIO" if path.suffix.lower() in (".mha", ".mhd") else "NrrdImageIO")
     if reader.GetDimension() != 3:
         raise InputError(f"it has the shape {reader.GetSize()}: save one 3D volume")
-    encoding = header.get("encoding", header.get("compresseddata", "")).lower()
-    room = None if encoding.startswith("bz") else path.stat().st_size * DEFLATE_RATIO
-    array = load_voxels(reader, room=room, voxels=voxels)
-    if voxels and encoding in ("gz", "gzip", "true"):
-        _check_stream(path, start)
+    encoding = header.get("encoding", header.get("compresseddata", "false")).lower()
+    plain = encoding in ("raw", "false") and header.get("binarydata", "").lower() != "false"
+    room = (
+        None if encoding.startswith("bz") else (data.stat().st_size - start) * (1 if plain else DEFLATE_RATIO)
+    )
+    array = load_voxels(reader, room=room, voxels=False)
+    if voxels:
+        if encoding in ("gz", "gzip", "true"):
+            _check_stream(data, start)
+        array = load_voxels(reader)
 
     names = header.get("space units") or header.get("units") or header.get("unit") or "unknown"
     units = [file_unit(name) for name in re.findall(r'[^\s"]+', names) or ["unknown"]]
@@ -81,21 +85,6 @@ def image_affine(reader: Any) -> Array:
     affine[:3, :3] = np.reshape(reader.GetDirection(), (3, 3)) * reader.GetSpacing()
     affine[:3, 3] = reader.GetOrigin()
     return affine
-
-
-def _header(path: Path) -> tuple[dict[str, str], int]:
-    """The fields by lower-case name, and where the voxels start. ITK does not pass on `space units`."""
-    with path.open("rb") as file:
-        block = file.read(_LONGEST_HEADER)
-    end = _HEADER_END.search(block)
-    lines = block[: end.start() if end else None].decode(errors="replace").splitlines()
-    parts = (re.split(":=|[:=]", line, maxsplit=1) for line in lines)
-    fields = {part[0].strip().lower(): part[1].strip() for part in parts if len(part) == 2}
-    if fields.keys() & {"data file", "datafile", "elementdatafile"}:
-        raise InputError("its voxels are in a separate file: save it as a single .nrrd or .mha")
-    if end is None:
-        raise damaged("its header does not end")
-    return fields, end.end()
 
 
 def _check_stream(path: Path, start: int) -> None:

@@ -1,5 +1,6 @@
 """Finding the image, mask and centerline of each case in a data folder."""
 
+import logging
 import re
 from collections.abc import Collection
 from dataclasses import dataclass, replace
@@ -11,6 +12,7 @@ from centerbench.io.settings import Settings, close_match
 from centerbench.io.volumes import is_mask
 
 Files = dict[str, Path]
+_SIDECARS = (".raw", ".zraw", ".json", ".toml", ".xml", ".txt", ".md", ".db", ".ini")
 
 
 @dataclass(frozen=True)
@@ -46,11 +48,11 @@ def find_layout(folder: Path, settings: Settings) -> Layout:
             "one folder of slices for each case"
         )
     kinds = {"image": layout.images, "mask": layout.masks, "centerline": layout.centerlines}
-    check_pairs({kind: files for kind, files in kinds.items() if files}, settings.exclude)
+    _check_pairs({kind: files for kind, files in kinds.items() if files}, settings.exclude)
     return layout
 
 
-def check_pairs(kinds: dict[str, Files], exclude: Collection[str] = ()) -> None:
+def _check_pairs(kinds: dict[str, Files], exclude: Collection[str]) -> None:
     """Refuse a case that has one kind of file and lacks another."""
     for files in kinds.values():
         for kind, partners in kinds.items():
@@ -64,7 +66,7 @@ def check_pairs(kinds: dict[str, Files], exclude: Collection[str] = ()) -> None:
                 )
 
 
-def _volumes(folder: Path | None) -> Files:
+def _volumes(folder: Path | None, *, loose: bool = False) -> Files:
     if folder is None:
         return {}
     if is_series(folder):
@@ -72,14 +74,22 @@ def _volumes(folder: Path | None) -> Files:
             f"{folder} holds the 2D slices of one volume: move them into a sub-folder, one a case"
         )
     files = volume_files(folder)
-    if not files and (unread := entries(folder)):
-        raise InputError(f"{folder} holds no volumes that we read, only {some(p.name for p in unread)}")
+    read = set(files.values())
+    unread = [
+        path.name for path in entries(folder) if path not in read and path.suffix.lower() not in _SIDECARS
+    ]
+    if unread and not files and not loose:
+        raise InputError(
+            f"{folder} holds no volumes that we read, only {some(unread)}: convert them to NIfTI or TIFF"
+        )
+    if unread and not loose:
+        logging.getLogger(__name__).warning("%s: not volumes, and ignored: %s", folder, some(unread))
     return files
 
 
 def _loose(folder: Path, settings: Settings) -> Layout:
     """Volumes with no ground truth: all images, or all masks."""
-    files = _volumes(folder)
+    files = _volumes(folder, loose=True)
     first = next((path for name, path in files.items() if name not in settings.exclude), None)
     how = settings.reading
     if first and (how.label or is_mask(first)):

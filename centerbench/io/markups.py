@@ -68,7 +68,7 @@ def _unit(markup: dict[str, Any]) -> str:
 
 
 def _graph(markup: dict[str, Any]) -> Centerline:
-    kind = str(markup.get("type"))
+    kind = str(markup.get("type")).strip()
     if kind.lower() not in ("fiducial", "line", "curve", "closedcurve"):
         raise InputError(f"it holds a markup of the type {kind}: keep only curves, lines and point lists")
     controls = markup.get("controlpoints", [])

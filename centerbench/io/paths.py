@@ -9,7 +9,7 @@ from centerbench.core.errors import InputError
 StrPath = str | Path
 
 TIFF = (".ome.tif", ".ome.tiff", ".tif", ".tiff")
-VOXELS = (".nii.gz", ".nii", *TIFF, ".seg.nrrd", ".nrrd", ".mha", ".dcm", ".npy")
+VOXELS = (".nii.gz", ".nii", *TIFF, ".seg.nrrd", ".nrrd", ".nhdr", ".mha", ".mhd", ".dcm", ".npy")
 SURFACES = (".stl", ".vtp", ".vtk")
 GRAPHS = (".swc", ".obj", ".vtp", ".vtk", ".mrk.json", ".json", ".fcsv", ".csv", ".tsv", ".graphml")
 

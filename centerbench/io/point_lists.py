@@ -4,6 +4,7 @@ Points are joined only where a column says how: `parent` with `id`, or `branch` 
 """
 
 import re
+import unicodedata
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -30,7 +31,7 @@ _AXES = ("xyz", "lps", "ras")
 
 
 def read(path: Path) -> StoredGraph:
-    table = read_table(path)
+    table = read_table(path, numbered_labels=True)
     rows, slicer = table.rows, path.suffix.lower() == ".fcsv"
     names, units = zip(*map(_column, ["id", "x", "y", "z"] if slicer else _header(table)), strict=True)
     axes = next((axes for axes in _AXES if set(axes) <= set(names)), None)
@@ -43,6 +44,7 @@ def read(path: Path) -> StoredGraph:
             raise InputError(f"it has {names.count(name)} columns for {name}: keep one")
     if not slicer:
         _check_widths(rows, len(names))
+        _check_thousands(rows, [names.index(axis) for axis in axes])
 
     wanted = [*axes, *(["id", "parent"] if {"id", "parent"} <= set(names) else [])]
     values = rows.numbers([names.index(name) for name in wanted], f"numbers for {', '.join(wanted)}")
@@ -53,7 +55,10 @@ def read(path: Path) -> StoredGraph:
     if "parent" in wanted:
         centerline = forest(values[:, :3], radii, values[:, 3], values[:, 4], rows)
     elif "branch" in names:
-        branch = np.unique(list(_cells(rows, names.index("branch"))), return_inverse=True)[1]
+        labels = [
+            unicodedata.normalize("NFKC", cell).casefold() for cell in _cells(rows, names.index("branch"))
+        ]
+        branch = np.unique(labels, return_inverse=True)[1]
         order = np.argsort(branch, kind="stable")
         edges = np.stack([order[:-1], order[1:]], axis=1)[np.diff(branch[order]) == 0]
         centerline = join_coincident(Centerline(values, edges, radii))
@@ -76,7 +81,7 @@ def write(centerline: Centerline, path: Path) -> None:
         values, names = np.column_stack([values, centerline.radii]), [*names, "radius"]
     if centerline.unit != "voxel":
         names = [f"{name}_{ascii_unit(centerline.unit)}" for name in names]
-    rows = [[*names, "branch"]]
+    rows: list[list[object]] = [[*names, "branch"]]
     for branch, chain in enumerate(polylines(centerline), 1):
         rows += [[*row, branch] for row in values[chain].tolist()]
     separator = "\t" if path.suffix.lower() == ".tsv" else ","
@@ -118,6 +123,17 @@ def _column(title: str) -> tuple[str, str]:
 
 def _cells(rows: Rows, column: int) -> Iterator[str]:
     return ("".join(cells(line, rows.separator)[column : column + 1]) for line in rows.lines)
+
+
+def _check_thousands(rows: Rows, columns: list[int]) -> None:
+    """Where semicolons separate cells, `1.200` among whole numbers may well mean 1200."""
+    if rows.separator == ";":
+        numbers = [cell for column in columns for cell in _cells(rows, column)]
+        dotted = [place for place, cell in enumerate(numbers) if "." in cell]
+        grouped = all(re.fullmatch(r"-?[1-9][0-9]{0,2}\.[0-9]{3}", numbers[place]) for place in dotted)
+        if grouped and 0 < len(dotted) < len(numbers):
+            problem = "may group thousands with a point: save it ungrouped, or with commas between cells"
+            raise rows.error(dotted[0] % len(rows.lines), problem)
 
 
 def _check_widths(rows: Rows, width: int) -> None:

@@ -33,7 +33,8 @@ class StoredVolume:
     def placed(cls, array: Array, affine: Array, unit: Unit, scale: float = 1) -> "StoredVolume":
         """From an LPS affine whose values, times `scale`, are in `unit`."""
         spacing = np.linalg.norm(affine[:3, :3], axis=0)
-        frame = affine / [*np.where(spacing > 0, spacing, 1), 1]
+        sides = np.append(spacing, 1)
+        frame = np.divide(affine, sides, out=np.eye(4), where=sides > 0)
         frame[:3, 3] *= scale
         return cls(array, spacing * scale, unit, frame)
 

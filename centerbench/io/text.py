@@ -15,6 +15,7 @@ from centerbench.io.units import ascii_unit, known_unit
 
 SIGNATURE = "centerbench centerline, format 1"
 _NUMBER = re.compile(r"[-+]?([0-9]+(\.[0-9]*|,[0-9]+)?|\.[0-9]+)([eE][-+]?[0-9]+)?")
+_FAILED_CELL = re.compile(r"#(N/A|[A-Z]+(/0)?[!?])")  # as spreadsheets write it
 _SEPARATORS = (";", "\t", "|", ",", None)
 _BLANK = " \t\xa0,;|\"'"
 
@@ -95,18 +96,23 @@ class Table:
     rows: Rows
 
 
-def read_table(path: Path) -> Table:
+def read_table(path: Path, *, numbered_labels: bool = False) -> Table:
+    """With `numbered_labels`, a line that begins like `#7` is a row and not a comment."""
     comments, lines, places = [], [], []
     for place, line in enumerate(read_text(path).split("\n"), 1):
-        if (content := line.lstrip(_BLANK)).startswith("#"):
+        content = line.lstrip(_BLANK)
+        if content[:1] == "#" and not (
+            _FAILED_CELL.match(content) or (numbered_labels and content[1:2].isdigit())
+        ):
             comments.append(content)
         elif content:
-            lines.append(line)
+            lines.append(line.rstrip(" ,;"))
             places.append(place)
     for start, line in enumerate(lines):
         counts = [sum(map(is_number, cells(line, separator))) for separator in _SEPARATORS]
         if max(counts) >= 3:
-            separator = _separator(line, counts)
+            # Decimal commas never leave three whole cells between commas.
+            separator = "," if counts[_SEPARATORS.index(",")] >= 3 else _SEPARATORS[counts.index(max(counts))]
             return Table(
                 comments, Rows(lines[:start], places[:start]), Rows(lines[start:], places[start:], separator)
             )
@@ -122,10 +128,3 @@ def cells(line: str, separator: str | None) -> list[str]:
 
 def is_number(cell: str) -> bool:
     return _NUMBER.fullmatch(cell) is not None
-
-
-def _separator(line: str, counts: list[int]) -> str | None:
-    """The separator that yields the most numbers. Commas come last, since they may be decimal signs."""
-    others = {sign: count for sign, count in zip(_SEPARATORS, counts, strict=True) if sign != ","}
-    best = max(others, key=others.__getitem__)
-    return best if others[best] >= 3 or "," not in line else ","

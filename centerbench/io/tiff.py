@@ -2,6 +2,7 @@
 
 import logging
 import re
+import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -26,6 +27,8 @@ _LOSS = re.compile("missing|corrupt|invalid (page|offset)|failed to (reshape|rea
 
 def read(path: Path, *, voxels: bool = True) -> StoredVolume:
     with _opened(path) as tiff:
+        if tiff.is_ome:  # tifffile lists every plane that the metadata claims
+            check_voxels([int(_ome_pixels(tiff).get(f"Size{axis}", 1)) for axis in "XYZCT"], 1)
         stacks = [series for series in tiff.series if series.axes != "YXS" or series.kind == "shaped"]
         stacks = [series for series in stacks if series.ndim > 2]
         frame = (tiff.imagej_metadata or {}).get(_FRAME)
@@ -93,8 +96,11 @@ def write(volume: Volume, path: Path) -> None:
 def _opened(path: Path, **flags: Any) -> Iterator[Any]:
     """Open a TIFF strictly: where pages are lost, tifffile only logs it and returns the rest."""
     losses: list[str] = []
+    thread = threading.get_ident()
 
     def note(record: logging.LogRecord) -> bool:
+        if record.thread != thread:
+            return True
         if _LOSS.search(record.getMessage()):
             losses.append(record.getMessage().rpartition("> ")[2])
         return False
@@ -104,7 +110,7 @@ def _opened(path: Path, **flags: Any) -> Iterator[Any]:
     try:
         with tifffile.TiffFile(path, **flags) as tiff:
             # Reading the last link also holds where the application has switched logging off.
-            tiff.filehandle.seek(tiff.pages.next_page_offset)
+            tiff.filehandle.seek(tiff.pages.next_page_offset or 0)
             if not tiff.pages or tiff.filehandle.read(tiff.tiff.offsetsize) != bytes(tiff.tiff.offsetsize):
                 raise damaged("its list of pages breaks off")
             yield tiff
@@ -162,12 +168,17 @@ def _check_numbering(paths: Sequence[Path]) -> None:
         )
 
 
+def _ome_pixels(tiff: Any) -> dict[str, str]:
+    pixels = ElementTree.fromstring(tiff.ome_metadata).find(".//{*}Pixels")
+    return {} if pixels is None else pixels.attrib
+
+
 def _spacing(tiff: Any, *, stack: bool) -> tuple[Array, Unit]:
     """The stated voxel sides. A plain TIFF's resolution, like any in inches, is meant for printers."""
     sides, names = [np.nan] * 3, ["pixel"] * 3
     if tiff.is_ome:
-        pixels = next(ElementTree.fromstring(tiff.ome_metadata).iterfind(".//{*}Pixels"))
-        if "PhysicalSizeX" in pixels.attrib:
+        pixels = _ome_pixels(tiff)
+        if "PhysicalSizeX" in pixels:
             sides = [float(pixels.get(f"PhysicalSize{axis}", "nan")) for axis in "XYZ"]
             names = [pixels.get(f"PhysicalSize{axis}Unit", "µm") for axis in "XYZ"]
     elif (imagej := tiff.imagej_metadata) and {"unit", "spacing"} & set(imagej):

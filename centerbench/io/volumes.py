@@ -18,7 +18,7 @@ from centerbench.io.units import Spacing, user_spacing, user_unit
 _MODULES = {
     **dict.fromkeys((".nii.gz", ".nii"), "nifti"),
     **dict.fromkeys(TIFF, "tiff"),
-    **dict.fromkeys((".seg.nrrd", ".nrrd", ".mha"), "itk"),
+    **dict.fromkeys((".seg.nrrd", ".nrrd", ".nhdr", ".mha", ".mhd"), "itk"),
     ".dcm": "dicom",
     ".npy": "npy",
 }
@@ -140,7 +140,7 @@ def _channel(array: Array, channel: int | None) -> Array:
         if any(not np.array_equal(array[..., 0], array[..., other]) for other in range(1, count)):
             raise InputError(
                 f"it has {count} channels: pick one from 0 to {count - 1} with --channel "
-                "(`channel` in dataset.toml)"
+                "(`channel` in dataset.toml, for images), or save it alone"
             )
         channel = 0
     if not 0 <= channel < count:

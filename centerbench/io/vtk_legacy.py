@@ -27,7 +27,8 @@ def load(path: Path) -> PolyData:
     cursor = _Cursor(content, binary=encoding.strip().upper() == b"BINARY")
     if cursor.words() != ["dataset", "polydata"]:
         raise InputError("it is not VTK poly data: save lines or a surface as .vtp, or voxels as .mha")
-    points, cells, values = None, {}, {}
+    points, cells = None, {}
+    values: dict[str, Array] = {}
     remarks = title.decode(errors="replace").split(";")
     owner, count = "", 0
     while words := cursor.words():

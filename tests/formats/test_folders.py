@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+import SimpleITK
 import tifffile
 from vessels import GRID, INDICES, tree, tree_image, tree_mask
 
@@ -186,6 +187,23 @@ def test_the_source_follows_the_image_and_the_version_all_else(data):
     assert [case.source for case in after] == [case.source for case in before]
     assert [new.version == old.version for new, old in zip(after, before, strict=True)] == [True, False, True]
     assert configured(data, "spacing = 3").cases("test")[0].version != after[0].version
+
+
+def test_a_detached_header_is_hashed_with_its_voxels(tmp_path):
+    SimpleITK.WriteImage(SimpleITK.Image(2, 3, 4, SimpleITK.sitkUInt8), path := tmp_path / "a.mhd")
+    before = content_hash(path), revision(path)
+    (tmp_path / "a.raw").write_bytes(bytes(range(24)))
+    os.utime(tmp_path / "a.raw", (0, 0))
+    assert content_hash(path) != before[0] and revision(path) != before[1]
+    (tmp_path / "a.raw").unlink()
+    with pytest.raises(InputError, match=r"its voxels are in a\.raw"):
+        revision(path)
+
+
+def test_files_that_are_not_read_are_reported(data, caplog):
+    for name in "m4.czi", "Thumbs.db", ".DS_Store":
+        (data / "images" / name).write_text("?")
+    assert len(Folder(data).cases("test")) == 3 and caplog.messages[0].endswith("ignored: m4.czi")
 
 
 def test_an_edit_between_the_samples_of_a_large_file_changes_its_revision(tmp_path):

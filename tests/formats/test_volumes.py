@@ -86,7 +86,7 @@ def test_one_mask_saved_by_other_programs_gives_one_centerline(tmp_path):
     pages = mask.array.T.astype(np.uint8)
     image = SimpleITK.GetImageFromArray(pages)
     image.SetSpacing(sides)
-    for name in "a.nii.gz", "a.nrrd", "a.mha":
+    for name in "a.nii.gz", "a.nrrd", "a.mha", "b.nhdr", "c.mhd":
         SimpleITK.WriteImage(image, tmp_path / name, True)
     save_nifti(tmp_path / "b.nii", pages.T, np.diag([-0.5, -0.75, 2, 1]))
     imagej = {"axes": "ZYX", "spacing": 2, "unit": "mm"}
@@ -99,7 +99,7 @@ def test_one_mask_saved_by_other_programs_gives_one_centerline(tmp_path):
     tifffile.imwrite(tmp_path / "plain.tif", pages * 255, compression="zlib")
     save_slices(tmp_path / "slices", pages)
 
-    for path in tmp_path.iterdir():
+    for path in set(tmp_path.iterdir()) - {*tmp_path.glob("*raw*")}:
         centerline = read_centerline(path, spacing=None if path in stating else sides)
         np.testing.assert_allclose(
             centerline.points, np.argwhere(mask.array) * sides, atol=1e-5, err_msg=path
@@ -241,6 +241,15 @@ def test_nifti_2_big_endian_with_a_fourth_axis_of_one(tmp_path):
     assert np.array_equal(array, STACK) and array.dtype.isnative
 
 
+def test_nifti_with_no_spacing_asks_for_one(tmp_path):
+    image = nibabel.Nifti1Image(STACK, None)
+    image.header["pixdim"][3] = 0
+    image.to_filename(tmp_path / "a.nii")
+    with pytest.raises(InputError, match=r"along z.*--spacing"):
+        read_volume(tmp_path / "a.nii")
+    assert read_volume(tmp_path / "a.nii", spacing=2).grid.matches(Grid(STACK.shape, np.diag([2, 2, 2, 1])))
+
+
 def test_nrrd_in_ras_and_microns(tmp_path):
     (tmp_path / "a.nrrd").write_bytes(
         b"NRRD0004\ntype: uchar\ndimension: 3\nspace: right-anterior-superior\nsizes: 9 7 5\nencoding: raw\n"
@@ -295,6 +304,10 @@ def test_a_header_that_claims_too_much(tmp_path, side, message):
     (tmp_path / "a.mha").write_text(
         f"NDims = 3\nDimSize = {sizes}\nElementType = MET_UCHAR\nElementDataFile = LOCAL\n1"
     )
+    if message == "over the limit":
+        tifffile.imwrite(tmp_path / "a.ome.tif", STACK, metadata={"axes": "ZYX"})
+        xml = tifffile.tiffcomment(tmp_path / "a.ome.tif")
+        tifffile.tiffcomment(tmp_path / "a.ome.tif", xml.replace('SizeZ="5"', 'SizeZ="2000000000"'))
     for path in tmp_path.iterdir():
         with pytest.raises(InputError, match=message):
             read_volume(path)

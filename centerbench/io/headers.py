@@ -1,0 +1,41 @@
+"""The text headers of NRRD and MetaImage files, for what ITK does not pass on, such as `space units`."""
+
+import re
+from pathlib import Path
+from typing import NamedTuple
+
+from centerbench.core.errors import InputError
+from centerbench.io.guards import damaged
+
+DETACHED = (".mhd", ".nhdr")
+_END = re.compile(rb"\n\r?\n|\nElementDataFile *=[^\n]*\n?", re.IGNORECASE)
+_LONGEST = 2**22
+
+
+class Header(NamedTuple):
+    fields: dict[str, str]
+    """By lower-case name."""
+    data: Path
+    """The file that holds the voxels."""
+    start: int
+
+
+def read_header(path: Path) -> Header:
+    with path.open("rb") as file:
+        block = file.read(_LONGEST)
+    end = _END.search(block)
+    lines = block[: end.end() if end else None].decode(errors="replace").splitlines()
+    parts = (re.split(":=|[:=]", line, maxsplit=1) for line in lines)
+    fields = {part[0].strip().lower(): part[1].strip() for part in parts if len(part) == 2}
+    name = fields.get("data file") or fields.get("datafile") or fields.get("elementdatafile", "local")
+    if name.lower() == "local":
+        if end is None:
+            raise damaged("its header does not end")
+        return Header(fields, path, end.end())
+    data = path.parent / name
+    if path.suffix.lower() not in DETACHED or data.parent != path.parent or not data.is_file():
+        raise InputError(
+            f"its voxels are in {name}: keep that one file beside a header named .mhd or .nhdr, "
+            "or save a single .mha or .nrrd"
+        )
+    return Header(fields, data, 0)
