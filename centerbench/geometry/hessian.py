@@ -1,7 +1,7 @@
 """Gaussian smoothing, Hessians and their eigenvalues, for every vesselness filter.
 
-Volumes are C-ordered float32, mirrored at their faces. Hessians exist for a slab at a time, which
-stays in the processor's cache.
+Volumes are C-ordered float32, and their outermost voxels repeat beyond the faces. Hessians exist for a
+slab at a time, which stays in the processor's cache.
 """
 
 from collections.abc import Callable
@@ -38,8 +38,8 @@ def standardised(image: Volume, *, clip_spikes: bool) -> Array:
 def smooth(array: Array, sigmas: Array, out: Array) -> None:
     """Convolve with a Gaussian, whose σ is given in voxels for each axis."""
     halves = [np.exp(-0.5 * (np.arange(int(4 * sigma + 1.5)) / sigma) ** 2) for sigma in sigmas]
-    weights = [(half / (2 * half.sum() - 1)).astype(np.float32) for half in halves]
-    _each_slab(array, lambda start, stop: _smooth(array, *weights, start, stop, out))
+    wx, wy, wz = ((half / (2 * half.sum() - 1)).astype(np.float32) for half in halves)
+    _each_slab(array, lambda start, stop: _smooth(array, wx, wy, wz, start, stop, out))
 
 
 def raise_to(
@@ -105,11 +105,8 @@ def _by_magnitude(a: np.float32, b: np.float32) -> tuple[np.float32, np.float32]
 
 
 @_kernel
-def _mirror(index: int, size: int) -> int:
-    if 0 <= index < size:
-        return index
-    index %= 2 * size
-    return min(index, 2 * size - 1 - index)
+def _clamp(index: int, size: int) -> int:
+    return min(max(index, 0), size - 1)
 
 
 @_kernel
@@ -131,12 +128,12 @@ def _smooth(array: Array, wx: Array, wy: Array, wz: Array, start: int, stop: int
         plane[:] = 0
         for t in range(len(wx)):
             weight = wx[t] if t else wx[t] / np.float32(2)
-            _add_pair(plane, weight, planes[_mirror(i - t, nx)], planes[_mirror(i + t, nx)])
+            _add_pair(plane, weight, planes[_clamp(i - t, nx)], planes[_clamp(i + t, nx)])
         for j in range(ny + 2 * len(wy)):
-            source, row = plane[_mirror(j - len(wy), ny) * nz :], rows[j * width :]
+            source, row = plane[_clamp(j - len(wy), ny) * nz :], rows[j * width :]
             _copy(row[reach : reach + nz], source)
             for t in range(reach):
-                row[t], row[reach + nz + t] = source[_mirror(t - reach, nz)], source[_mirror(nz + t, nz)]
+                row[t], row[reach + nz + t] = source[0], source[nz - 1]
         _convolve(between[: ny * width], wy, rows, len(wy) * width, width)
         _convolve(result, wz, between, reach, 1)
         for j in range(ny):

@@ -33,7 +33,8 @@ def grow_network(anatomy: Anatomy, grid: Grid, rng: np.random.Generator) -> Cent
     hubs, links, widths = _trunks(anatomy, box, rng)
     hubs = _scatter(hubs, anatomy, box, rng)
     links = _connect(hubs, links, anatomy.mesh, rng)
-    capillaries = np.exp(rng.uniform(*np.log(anatomy.capillary), len(links) - len(widths)))
+    thinnest, widest = np.log(anatomy.capillary)
+    capillaries = np.exp(rng.uniform(thinnest, widest, len(links) - len(widths)))
     network = _rounded(_subdivided(hubs, links, np.concatenate([widths, capillaries]), step))
     network, on_face = _clipped(replace(network, points=_warped(network.points, anatomy.mesh, rng)), box)
     # Tubes more than a voxel's diagonal apart cannot be neighbours in the mask.
@@ -67,7 +68,7 @@ def _trunks(anatomy: Anatomy, box: Array, rng: np.random.Generator) -> tuple[Arr
 
 
 def _inside(points: Array, box: Array, margin: float) -> Array:
-    return ((points >= -margin) & (points <= box + margin)).all(axis=1)
+    return np.asarray(((points >= -margin) & (points <= box + margin)).all(axis=1))
 
 
 def _scatter(hubs: Array, anatomy: Anatomy, box: Array, rng: np.random.Generator) -> Array:

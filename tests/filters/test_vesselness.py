@@ -36,7 +36,7 @@ def by_magnitude(matrices):
 
 def scipy_hessian(array, spacing, scale):
     """σ²-weighted central differences, as (X, Y, Z, 3, 3) matrices."""
-    field = ndimage.gaussian_filter(np.asarray(array, float), scale / spacing)
+    field = ndimage.gaussian_filter(np.asarray(array, float), scale / spacing, mode="nearest")
     matrices = np.empty((*field.shape, 3, 3))
     for a, b in combinations_with_replacement(range(3), 2):
         if a == b:
@@ -67,17 +67,14 @@ def test_smoothing_agrees_with_scipy(seed, shape, sigmas):
     array = np.random.default_rng(seed).random(shape, np.float32)
     out = np.empty_like(array)
     smooth(array, np.array(sigmas), out)
-    assert np.allclose(out, ndimage.gaussian_filter(array, sigmas), atol=1e-5)
+    assert np.allclose(out, ndimage.gaussian_filter(array, sigmas, mode="nearest"), atol=1e-5)
 
 
 def test_frangi_agrees_with_simpleitk(network):
-    scales = [1.0, 2.0]
+    scales = np.cbrt(network.spacing.prod()) * np.arange(1, 5)
     hessians = [scipy_hessian(network.array, network.spacing, scale) for scale in scales]
-    c = np.linalg.norm(hessians, axis=(-2, -1)).max() / 2
-    # The two extend the image differently beyond its faces.
-    inner = (slice(8, -8),) * 3
-    theirs = objectness(network.array, network.spacing, scales, c)[inner]
-    ours = Frangi(1, 2, 2, quantile=1)(network).array[inner]
+    c = np.quantile(np.linalg.norm(hessians, axis=(-2, -1)).max(axis=0), 0.9999) / 2
+    theirs, ours = objectness(network.array, network.spacing, scales, c), Frangi()(network).array
     correlation = np.corrcoef(ours.ravel(), theirs.ravel())[0, 1]
     assert correlation > 0.999 and ours.sum() == pytest.approx(theirs.sum(), rel=0.03)
 
