@@ -19,7 +19,7 @@ VERSION = "1"
 _SPLITS: dict[Split, tuple[range, int]] = {  # seeds, and voxels along a side
     "train": (range(0, 6), 128),
     "validation": (range(100, 103), 128),
-    "test": (range(200, 205), 200),
+    "test": (range(200, 206), 200),
 }
 
 

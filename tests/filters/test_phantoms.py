@@ -63,7 +63,7 @@ def test_image_lies_on_the_reference(dataset):
 def test_splits_are_distinct_lazy_and_portable(dataset):
     splits = {split: dataset.cases(split) for split in ("train", "validation", "test")}
     cases = [case for split in splits.values() for case in split]
-    assert len({case.id for case in cases}) == len({case.source for case in cases}) == 14
+    assert len({case.id for case in cases}) == len({case.source for case in cases}) == 15
     assert [dataset.grid(split[0]).shape[0] for split in splits.values()] == [128, 128, 200]
     assert dataset.tolerance(cases[0]) == max(dataset.spacing)
     assert not any("image" in vars(case) for case in cases)
