@@ -70,7 +70,7 @@ class Plugin:
         if len(leaves) > 1:
             found = ", ".join(sorted(cls.__name__ for cls in leaves))
             raise InputError(f"the plugin {self} has several classes ({found}): give each its own file")
-        if missing := sorted(leaves[0].__abstractmethods__):
+        if missing := sorted(vars(leaves[0])["__abstractmethods__"]):
             raise InputError(f"the plugin {self} is incomplete: define {', '.join(missing)}")
         return leaves[0]
 

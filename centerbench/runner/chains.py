@@ -74,6 +74,8 @@ class Chains:
                     log=trace.log + reply.log,
                 )
             reply = self.worker.over_memory(peak)  # between two samples
+        if step.context.device != "cpu":
+            self.worker.close()  # one error on a GPU can fail every later call in its process
         problem = f"{step.stage.plugin.name}: {reply.problem}"
         return Trace((), reply.status, trace.seconds + seconds, float("nan"), problem, trace.log + reply.log)
 

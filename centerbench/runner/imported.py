@@ -4,6 +4,7 @@ import logging
 from collections.abc import Collection
 from dataclasses import asdict, dataclass
 from pathlib import Path
+from typing import Literal
 
 from centerbench.core.errors import InputError
 from centerbench.core.results import CaseInfo, CaseView, MethodInfo
@@ -26,6 +27,8 @@ NOTE = "Predictions made elsewhere: they are not timed, and what they were train
 @dataclass(frozen=True)
 class Settings(Frame):
     name: str | None = None
+    takes: Literal["image", "mask"] = "image"
+    """What the predictions were made from, which decides their table."""
 
 
 def imported_entry(text: str, case_ids: Collection[str]) -> Entry:
@@ -58,7 +61,7 @@ def imported_entry(text: str, case_ids: Collection[str]) -> Entry:
         return Prediction(centerline)
 
     name = settings.name or folder.resolve().name
-    info = MethodInfo(name, "A folder of predictions.", "image", "centerline", (NOTE,))
+    info = MethodInfo(name, "A folder of predictions.", settings.takes, "centerline", (NOTE,))
     return Entry(
         info,
         digest(asdict(settings), matched, asdict(library_source("centerbench.io.centerlines"))),

@@ -93,7 +93,7 @@ def stamped(output: Any, source: Volume | Centerline, stage: Stage) -> Any:
         same_voxels = output.array.shape == source.array.shape
         if same_voxels and (output.affine == np.eye(4)).all() and not np.allclose(source.affine, np.eye(4)):
             raise InputError(f"{name} dropped its input's geometry: use {promised.__name__}.on(grid, array)")
-    return replace(output, unit=source.unit)  # type: ignore[type-var]
+    return replace(output, unit=source.unit)
 
 
 def _tiny_tube(like: Volume | Centerline) -> Volume | Centerline:

@@ -46,7 +46,7 @@ def run_suite(
     runs: list[Run] = []
     for label in [dataset] if dataset else parts:
         settings = {key: value for key, value in (table | parts[label]).items() if key in _PROTOCOL}
-        chosen = RunOptions(**settings | options | {"out": top})
+        chosen = replace(RunOptions(**settings | options), out=top)
         text = parts[label]["name"]
         if len(parts) > 1:
             known = text.startswith(label) and label in registry.names("datasets")

@@ -59,7 +59,8 @@ def with_values(stages: Sequence[Stage], values: Sequence[Mapping[str, float]]) 
 def tuned_entry(planner: Planner, pipeline: Pipeline, tunings: Sequence[Tuning]) -> Entry:
     """The pipeline's entry, in which each tuned run of stages, longest first, has its best values."""
     stages: list[Stage] = []
-    notes, sources = [], []
+    notes: list[str] = []
+    sources: list[str] = []
     while rest := pipeline.stages[len(stages) :]:
         fitting = [t for t in tunings if t.stages and list(t.stages) == list(map(str, rest[: len(t.stages)]))]
         if not fitting:

@@ -7,7 +7,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable, Hashable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor, as_completed, wait
+from concurrent.futures import BrokenExecutor, Future, ThreadPoolExecutor, as_completed, wait
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, replace
 from multiprocessing.context import SpawnContext, SpawnProcess
@@ -74,16 +74,22 @@ class Worker:
 
     def __init__(self, limits: Limits, folder: Path, stopping: Event) -> None:
         self.limits, self.folder = limits, folder
-        self.prepared: set[Hashable] = set()
-        """What the present process has set up and warmed."""
+        self._prepared: set[Hashable] = set()
         self.unusable: dict[Hashable, Reply] = {}
         """The set-ups and warm-ups that failed, so that they are not tried for every case."""
         self._log, self._stopping = folder / "log", stopping
         self._running: tuple[ProcessPool, psutil.Process] | None = None
 
+    @property
+    def prepared(self) -> set[Hashable]:
+        """What the present process has set up and warmed."""
+        self._bury()
+        return self._prepared
+
     def call(self, job: Callable[..., Any], *arguments: Any, timeout: float) -> Reply:
         if not self.limits.jobs:
             return process.attempt(job, arguments)
+        self._bury()
         pool, child = self._running = self._running or self._start()
         self._log.write_bytes(b"")
         reply = self._watch(pool.schedule(process.attempt, (job, arguments), timeout=timeout), child)
@@ -101,7 +107,14 @@ class Worker:
             with suppress(ProcessLookupError, PermissionError):
                 os.killpg(child.pid, signal.SIGKILL) if os.name == "posix" else child.kill()
             pool.join()
-        self.prepared.clear()
+        self._prepared.clear()
+
+    def _bury(self) -> None:
+        """Notice a process that was killed between two jobs."""
+        with suppress(psutil.NoSuchProcess):
+            if not self._running or self._running[1].status() != psutil.STATUS_ZOMBIE:
+                return
+        self.close()
 
     def _start(self) -> tuple[ProcessPool, psutil.Process]:
         arguments = (self.limits.thread_count, self._log)
@@ -125,6 +138,8 @@ class Worker:
             return replace(future.result(), sampled_rss=most)
         except TimeoutError:
             return Reply("timeout", problem=f"stopped at the limit of --timeout {self.limits.timeout:g}")
+        except BrokenExecutor:
+            return Reply("crashed", problem="the worker process ended before it took the job")
         except ProcessExpired as error:
             cause = signal.strsignal(-error.exitcode) if error.exitcode < 0 else f"status {error.exitcode}"
             return Reply("crashed", problem=f"the worker process ended: {cause}")

@@ -15,6 +15,7 @@ from centerbench.core.files import replacing
 from centerbench.core.volume import Array, Grid, Mask
 
 FORMAT = 1
+Record = dict[str, Any]
 _DAMAGE = (OSError, BadZipFile, zlib.error, EOFError, KeyError, ValueError, RuntimeError)
 
 
@@ -34,7 +35,7 @@ def write_archive(path: Path, record: Mapping[str, Any], arrays: Mapping[str, Ar
                 np.save(member, array, allow_pickle=False)
 
 
-def read_record(path: Path) -> dict[str, Any] | None:
+def read_record(path: Path) -> Record | None:
     """The record, or `None` if the file is missing, of another format, or fails any of its checksums."""
     try:
         with ZipFile(path) as archive:
@@ -57,7 +58,7 @@ def read_parts(path: Path) -> dict[str, dict[str, Array]]:
 
 
 def flatten(**parts: Centerline | Mask | Grid | Mapping[str, Array] | None) -> dict[str, Array]:
-    arrays = {}
+    arrays: dict[str, Array] = {}
     for part, value in parts.items():
         if isinstance(value, Mask):
             values = vars(value.grid) | {"bits": np.packbits(value.array)}

@@ -3,7 +3,7 @@
 import logging
 import re
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 from centerbench.core.dataset import DatasetInfo
@@ -12,6 +12,7 @@ from centerbench.core.metric import Column
 from centerbench.core.results import CaseInfo, CaseView, MethodInfo
 from centerbench.core.training import TrainingRecord
 from centerbench.store.archive import (
+    Record,
     as_centerline,
     as_grid,
     as_mask,
@@ -37,12 +38,15 @@ class Store:
     """Every reader gives `None` for a file that is missing or damaged."""
 
     folder: Path
+    _checked: dict[Path, tuple[object, Record | None]] = field(
+        default_factory=dict, compare=False, repr=False
+    )
 
     def save_prediction(self, key: str, outcome: Outcome, prediction: Prediction) -> None:
         write_archive(self._path("predictions", key), asdict(outcome), flatten(**vars(prediction)))
 
     def outcome(self, key: str) -> Outcome | None:
-        record = read_record(self._path("predictions", key))
+        record = self._record(self._path("predictions", key))
         return Outcome(**record) if record else None
 
     def prediction(self, key: str) -> Prediction:
@@ -61,7 +65,7 @@ class Store:
 
     def scores(self, key: str, outcome: Outcome) -> dict[str, Scores]:
         """The scores that this outcome has so far, by the key of their family."""
-        record = read_record(self._path("scores", key))
+        record = self._record(self._path("scores", key))
         if record is None or record["token"] != outcome.token:
             return {}
         return {family: Scores(**found) for family, found in record["families"].items()}
@@ -75,10 +79,10 @@ class Store:
         write_archive(self._path("cases", key), record, arrays)
 
     def has_case(self, key: str) -> bool:
-        return read_record(self._path("cases", key)) is not None
+        return self._record(self._path("cases", key)) is not None
 
     def case(self, key: str) -> tuple[CaseInfo, CaseView] | None:
-        if (record := read_record(self._path("cases", key))) is None:
+        if (record := self._record(self._path("cases", key))) is None:
             return None
         parts = read_parts(self._path("cases", key))
         projections = tuple(picture for _, picture in sorted(parts["projections"].items()))
@@ -91,7 +95,7 @@ class Store:
     def rows(self) -> list[Row]:
         rows = []
         for path in (self.folder / "store" / "methods").glob("[!.]*.npz"):
-            if (record := read_record(path)) is None:
+            if (record := self._record(path)) is None:
                 logger.warning(
                     "%s is damaged: a method is left out until you name it in --methods again", path
                 )
@@ -99,14 +103,16 @@ class Store:
             info = record["info"]
             training = [TrainingRecord(**r | {"sources": tuple(r["sources"])}) for r in info["training"]]
             method = MethodInfo(**info | {"notes": tuple(info["notes"]), "training": tuple(training)})
-            rows.append(Row(**record | {"info": method, "unseen": tuple(record["unseen"])}))
+            rows.append(
+                Row(method, record["key"], tuple(record["unseen"]), record["command"], record["added"])
+            )
         return sorted(rows, key=lambda row: row.added)
 
     def save_protocol(self, protocol: Protocol) -> None:
         write_archive(self._path("", "protocol"), asdict(protocol))
 
     def protocol(self) -> Protocol | None:
-        if (record := read_record(self._path("", "protocol"))) is None:
+        if (record := self._record(self._path("", "protocol"))) is None:
             return None
         return Protocol(
             DatasetInfo(**record["dataset"]),
@@ -128,4 +134,15 @@ class Store:
         return path
 
     def _path(self, kind: str, key: str) -> Path:
-        return self.folder / "store" / kind / f"{key}.npz"
+        return self.folder.joinpath("store", kind, f"{key}.npz")
+
+    def _record(self, path: Path) -> Record | None:
+        """A file's record. Its checksums are tested again only when the file has changed."""
+        try:
+            status = path.stat()
+        except OSError:
+            return None
+        stamp = status.st_ino, status.st_mtime_ns, status.st_size
+        if path not in self._checked or self._checked[path][0] != stamp:
+            self._checked[path] = stamp, read_record(path)
+        return self._checked[path][1]

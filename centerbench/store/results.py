@@ -46,7 +46,7 @@ def read_results(store: Store, protocol: Protocol) -> Results:
         return store.prediction(digest(rows[method].key, case_keys[case]))
 
     def view(case: str) -> CaseView | None:
-        return found[1] if (found := store.case(case_keys[case])) else None
+        return stored[1] if (stored := store.case(case_keys[case])) else None
 
     frame = pd.DataFrame(lines)
     columns = tuple(column for column in protocol.columns if column.key in frame)
