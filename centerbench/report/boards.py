@@ -113,8 +113,8 @@ class Board:
         column = self.columns.get(self.ranking_key)
         if column is None or column.better is None:
             return None
-        used = ~np.isnan(self.scores[column.key]).all(axis=0)
-        cases = [case for case, keep in zip(self.results.cases, used, strict=True) if keep]
+        used = np.flatnonzero(~np.isnan(self.scores[column.key]).all(axis=0))
+        cases = [self.results.cases[index] for index in used]
         units = statistics.number_units([case.id for case in cases], [case.group for case in cases])
         count = int(units.max()) + 1
         merits = self.merits(column.key)[self.contenders][:, used]
@@ -154,7 +154,8 @@ def _best_first(board: Board) -> list[MethodInfo]:
     ranks = np.full(len(board.methods), np.inf)
     if board.contenders.any():
         ranks[board.contenders] = statistics.ranks(board.merits(board.ranking_key)[board.contenders])
-    return [board.methods[row] for row in np.lexsort(([method.name for method in board.methods], ranks))]
+    order = sorted(range(len(ranks)), key=lambda row: (ranks[row], board.methods[row].name))
+    return [board.methods[row] for row in order]
 
 
 def _board(results: Results, methods: Sequence[MethodInfo]) -> Board:

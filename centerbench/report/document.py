@@ -10,7 +10,7 @@ from centerbench.core.files import replacing
 from centerbench.core.volume import Array
 
 NOT_APPLICABLE = "n/a"
-LAYER_COLORS = {"true": "#56b4e9", "predicted": "#2ec9a0", "missed": "#f0e442", "false": "#ff5a36"}
+LAYER_COLORS = {"false": "#ff5a36", "missed": "#f0e442", "true": "#56b4e9", "predicted": "#2ec9a0"}
 
 
 @dataclass(frozen=True)

@@ -54,10 +54,11 @@ def label(text: str, width: int = 36) -> str:
 
 
 def legend(figure: Figure, handles: Sequence[Artist], names: Iterable[str]) -> None:
-    """Name the first handles, beside the figure."""
+    """Name the handles that have a name, beside the figure."""
     # The space keeps matplotlib from hiding a name that starts with an underscore.
     labels = [" " + label(name, 32).replace("\n", "\n ") for name in names]
-    figure.legend(handles[: len(labels)], labels, loc="outside right upper", handletextpad=0.3)
+    shown = min(len(handles), len(labels))
+    figure.legend(handles[:shown], labels[:shown], loc="outside right upper", handletextpad=0.3)
 
 
 def log_axis(set_scale: Callable[[str], object], axis: Axis) -> None:
@@ -76,7 +77,7 @@ def to_png(figure: Figure) -> bytes:
     canvas.draw()
     image = Image.fromarray(np.asarray(canvas.buffer_rgba())).convert("RGB")
     file = io.BytesIO()
-    image.quantize(256, Image.Quantize.MAXCOVERAGE).save(file, "png")
+    image.quantize(256, Image.Quantize.MEDIANCUT).save(file, "png")
     return file.getvalue()
 
 

@@ -136,7 +136,7 @@ def time_field(board: Board) -> tuple[Field, list[Note]]:
         notes = [
             Note(f"{rule}. Times with different letters come from different hardware and do not compare.")
         ]
-        notes += [Note(name or "Hardware not recorded", letter) for name, letter in letters.items()]
+        notes += [Note(f"On {name or 'unrecorded hardware'}.", letter) for name, letter in letters.items()]
     else:
         notes = [Note(rule + (f", on {board.hardware[0]}." if board.hardware[0] else "."))]
     if not all(method.timed_alone for method in board.methods):

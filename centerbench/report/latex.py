@@ -30,7 +30,7 @@ _SPECIAL = str.maketrans(
         "−": "$-$",
         "↑": r"$\uparrow$",
         "↓": r"$\downarrow$",
-        "†": r"\dag{}",
+        "†": r"$\dagger$",
     }
 )
 
@@ -51,7 +51,7 @@ def _float(caption: str, table: Table) -> str:
         [
             r"\begin{table*}",
             r"\centering",
-            rf"\caption{{{escape(caption)}}}",
+            rf"\caption{{{escape(caption)}}}\smallskip",
             r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
             rf"\begin{{tabular}}{{{''.join('r' if field.numeric else 'l' for field in table.fields)}}}",
             r"\toprule",

@@ -20,6 +20,7 @@ from centerbench.report.fields import number
 
 _PIECES_AT_MOST = 200_000
 _DRAWN_AT_MOST = 30_000
+_FINEST_LATTICE = 500
 _GREYS = 10  # a noisy image in more shades makes a much larger file
 
 
@@ -37,7 +38,11 @@ def examples(board: Board, row: int) -> list[Example]:
     if ranking := board.ranking:
         merits, scores = board.merits(ranking.column.key)[row], board.scores[ranking.column.key][row]
         order = sorted(cases[~np.isnan(merits[cases])].tolist(), key=lambda index: -merits[index])
-        words = {order[0]: "Best", order[-1]: "Worst"} if len(order) > 1 else dict.fromkeys(order, "Only")
+        words = (
+            {order[0]: "Best", order[-1]: "Worst"}
+            if len(order) > 1
+            else dict.fromkeys(order, "Only finished")
+        )
         chosen = {
             index: f"{word} case, {results.cases[index].id}: "
             f"{ranking.column.label} {number(scores[index], ranking.column)}"
@@ -58,22 +63,23 @@ def split_layers(prediction: Centerline, reference: Centerline | None, tolerance
     if reference is None:
         return {"predicted": prediction.points[segments(prediction)]}
     true, false = _near_and_far(prediction, reference, tolerance)
-    return {"true": true, "missed": _near_and_far(reference, prediction, tolerance)[1], "false": false}
+    return {"false": false, "missed": _near_and_far(reference, prediction, tolerance)[1], "true": true}
 
 
 def overlay(board: Board, row: int, shown: list[Example]) -> Picture:
     sizes = [np.multiply(example.view.grid.shape, example.view.grid.spacing) for example in shown]
     heights = [0.45 + 2.4 * max(y / x, z / x, z / y).clip(0.4, 1) for x, y, z in sizes]
     figure = drawing.new_figure(7.5, 0.3 + sum(heights))
-    strips = figure.subfigures(len(shown), 1, squeeze=False, height_ratios=heights).flat
+    top, *strips = figure.subfigures(1 + len(shown), 1, squeeze=False, height_ratios=[0.3, *heights]).flat
     for strip, example in zip(strips, shown, strict=True):
-        strip.suptitle(drawing.label(example.title, 90))
+        strip.suptitle(drawing.label(example.title, 90), size="medium")
         layers = simplified(example.layers, _DRAWN_AT_MOST)
         for axes, along in zip(strip.subplots(1, 3), (2, 1, 0), strict=True):
             _project(axes, example.view, layers, along)
     names = [name for name in LAYER_COLORS if any(name in example.layers for example in shown)]
     keys = [Line2D([], [], color=LAYER_COLORS[name], lw=3) for name in names]
-    strip.legend(keys, names, loc="outside lower center", ncols=len(names))
+    top.legend(keys, names, loc="center right", ncols=len(names), borderaxespad=0)
+    top.text(0.005, 0.5, drawing.label(board.methods[row].name, 52), va="center", weight="bold")
     caption = f"{board.methods[row].name}, on projections of the image."
     return Picture(f"{board.slug}-overlay-{row + 1}", caption, drawing.to_png(figure))
 
@@ -88,15 +94,13 @@ def scenes(found: list[tuple[str, Example]], budget: int) -> Iterator[Scene]:
 
 def simplified(layers: Mapping[str, Array], limit: int) -> Mapping[str, Array]:
     """At most `limit` segments, by joining the ends that share a cell of an ever coarser lattice."""
-    result, cell = layers, 0.0
-    while (count := sum(map(len, result.values()))) > limit:
-        ends = np.concatenate(list(layers.values()))
-        length = np.linalg.norm(ends[:, 0] - ends[:, 1], axis=1).sum()
-        cell = max(
-            cell * max(1.2, (count / limit) ** (1 / 3)), length / limit, np.ptp(ends, (0, 1)).max() / 2000
-        )
-        result = {name: _clustered(lines, cell or 1) for name, lines in layers.items()}
-    return result
+    if sum(map(len, layers.values())) <= limit:
+        return layers
+    cell = np.ptp(np.concatenate(list(layers.values())), axis=(0, 1)).max() / _FINEST_LATTICE or 1
+    while (count := sum(map(len, layers.values()))) > limit:
+        layers = {name: _clustered(lines, cell) for name, lines in layers.items()}
+        cell *= np.clip(np.sqrt(count / limit), 1.2, 2)
+    return layers
 
 
 def _clustered(lines: Array, cell: float) -> Array:
@@ -125,7 +129,7 @@ def _near_and_far(centerline: Centerline, other: Centerline, tolerance: float) -
 def _project(axes: Axes, view: CaseView, layers: Mapping[str, Array], along: int) -> None:
     across, up = (axis for axis in range(3) if axis != along)
     box = -0.5, view.grid.shape[across] - 0.5, -0.5, view.grid.shape[up] - 0.5
-    image = view.projections[along].T.astype(np.float32) if view.projections else np.zeros((1, 1))
+    image: Array = view.projections[along].T.astype(np.float32) if view.projections else np.zeros((1, 1))
     image = np.nan_to_num(image, posinf=0, neginf=0)
     low, high = np.percentile(image, [1, 99.9])
     shades = np.round(((image - low) / ((high - low) or 1)).clip(0, 1) * (_GREYS - 1))

@@ -69,6 +69,8 @@ def accuracy_against_time(board: Board, key: str) -> Picture | None:
         look = {"color": color, "mfc": color if method.timed_alone else "white", "zorder": 2 + named}
         handles += axes.plot(seconds[row], means[row], MARKERS[row] if named else ".", ms=7, **look)
     for name, axes in panels.items():
+        times = [seconds[row] for row in drawn if board.methods[row].hardware == name]
+        axes.set_xlim(min(times) / 2, max(times) * 2)  # a narrower axis would make noise look like a gap
         drawing.log_axis(axes.set_xscale, axes.xaxis)
         axes.set(xlabel="Median seconds per case", title=drawing.label(name, 48))
     panels[hardware[0]].set_ylabel(drawing.label(column_label(board, board.columns[key])))
@@ -99,7 +101,7 @@ def precision_recall(board: Board, name: str) -> Picture | None:
         for row, method in enumerate(board.methods[:SHOWN_AT_MOST]):
             point = board.means(MASK_RECALL)[row], board.means(MASK_PRECISION)[row]
             handles[method.name] = axes.plot(*point, MARKERS[row], color=PALETTE[row], ms=7, mec="white")[0]
-    axes.set(xlabel="Voxel recall", ylabel="Voxel precision", xlim=(0, 1.02), ylim=(0, 1.02))
+    axes.set(xlabel="Voxel recall", ylabel="Voxel precision", xlim=(-0.02, 1.02), ylim=(-0.02, 1.02))
     axes.set_title(drawing.label(board.results.dataset.name))
     drawing.legend(figure, list(handles.values()), handles)
     caption = (
@@ -119,7 +121,7 @@ def heat_map(means: pd.DataFrame, quantity: str, name: str) -> Picture:
     }
     scale = {"vmin": 0, "vmax": 1, "cmap": "mako", "cbar_kws": {"label": quantity}}
     sns.heatmap(means.to_numpy(), annot=True, fmt=".2f", linewidths=1, ax=axes, **names, **scale)
-    axes.tick_params(axis="x", rotation=30)
+    axes.set_xticks(axes.get_xticks(), names["xticklabels"], rotation=30, ha="right", rotation_mode="anchor")
     axes.tick_params(axis="y", rotation=0)
     axes.grid(False)
     return Picture(name, f"{quantity} of each skeletonizer on each mask.", drawing.to_png(figure))

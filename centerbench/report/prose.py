@@ -1,10 +1,10 @@
 """What a report says in words: the protocol, its caveats, and what the ranking does and does not show."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from centerbench.core.results import Results
+from centerbench.core.results import CaseInfo, Results
 from centerbench.report import statistics
 from centerbench.report.boards import Board, world_unit
 from centerbench.report.document import counted
@@ -18,21 +18,16 @@ def protocol(results: Results) -> str:
     size = counted(len(cases), f"{results.split} case")
     if groups := {case.group for case in cases} - {None}:
         size += f" in {counted(len(groups) + sum(case.group is None for case in cases), 'group')}"
-    by_unit = {
-        unit: [c for c in cases if c.grid.unit == unit] for unit in sorted({c.grid.unit for c in cases})
-    }
-    tolerance = " and ".join(
-        f"{_span([[c.tolerance] for c in some])} {unit}" for unit, some in by_unit.items()
-    )
-    spacing = " and ".join(
-        f"{_span([c.grid.spacing.tolist() for c in some])} {u}" for u, some in by_unit.items()
-    )
-    label = next((f" ({column.label})" for column in results.columns if column.key == data.ranking), "")
+    spacing = _by_unit(cases, lambda case: case.grid.spacing.tolist())
     return (
-        f"{size}, data version {data.version}. Ranking metric: {data.ranking}{label}. "
-        f"Tolerance: {tolerance}. "
+        f"{size}, data version {data.version}. Ranking metric: {data.ranking}. "
+        f"Tolerance: {tolerance(results)}. "
         f"Scoring grid: {_span([case.grid.shape for case in cases])} voxels of {spacing}."
     )
+
+
+def tolerance(results: Results) -> str:
+    return _by_unit(results.cases, lambda case: [case.tolerance])
 
 
 def caveats(results: Results) -> list[str]:
@@ -96,6 +91,13 @@ def _why_unranked(board: Board) -> str:
         else "Only time and failures can be shown."
     )
     return f"Not ranked: the data have no reference to which {board.ranking_key} applies. {shown}"
+
+
+def _by_unit(cases: Sequence[CaseInfo], lengths: Callable[[CaseInfo], Sequence[float]]) -> str:
+    return " and ".join(
+        f"{_span([lengths(case) for case in cases if case.grid.unit == unit])} {unit}"
+        for unit in sorted({case.grid.unit for case in cases})
+    )
 
 
 def _span(rows: Sequence[Sequence[float]]) -> str:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from itertools import combinations
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -16,7 +17,7 @@ from centerbench.core.errors import InputError
 from centerbench.core.volume import Array
 from centerbench.report import drawing
 
-_LOG_FROM_RATIO = 30
+_LOG_FROM_RATIO = 10
 _CELLS = 80
 _PER_ROW = 3
 
@@ -36,7 +37,7 @@ def plot_sensitivity(trials: pd.DataFrame, parameters: Sequence[str], score: str
     values = {name: trials[name].to_numpy(np.float64) for name in parameters}
     scored = np.isfinite(scores)
     limits = (scores[scored].min(), scores[scored].max()) if scored.any() else (0, 1)
-    colors = ScalarMappable(Normalize(*limits), sns.color_palette("mako", as_cmap=True))
+    colors = ScalarMappable(Normalize(*limits), sns.color_palette("viridis", as_cmap=True))
     views = [*combinations(parameters, 1), *combinations(parameters, 2)]
     columns, rows = min(_PER_ROW, len(views)), -(-len(views) // _PER_ROW)
 
@@ -60,7 +61,13 @@ def plot_sensitivity(trials: pd.DataFrame, parameters: Sequence[str], score: str
 
 
 def _spans_decades(values: Array) -> bool:
-    return bool(values.min() > 0 and values.max() >= _LOG_FROM_RATIO * values.min())
+    """Whether the trials are spread more evenly on a logarithmic axis than on a plain one."""
+    low, middle, high = np.percentile(values, [0, 50, 100])
+    if low <= 0 or high < _LOG_FROM_RATIO * low:
+        return False
+    return bool(
+        abs(np.log(middle / low) / np.log(high / low) - 0.5) < abs((middle - low) / (high - low) - 0.5)
+    )
 
 
 def _fill(axes: Axes, points: Array, scores: Array, colors: ScalarMappable) -> None:
@@ -70,6 +77,6 @@ def _fill(axes: Axes, points: Array, scores: Array, colors: ScalarMappable) -> N
     nearest = KDTree((axes.transScale + axes.transLimits).transform(points)).query(centres)[1]
     sides = np.linspace(0, 1, _CELLS + 1)
     shades = np.ma.masked_invalid(scores[nearest])
-    axes.pcolormesh(
-        sides, sides, shades, cmap=colors.cmap, norm=colors.norm, transform=axes.transAxes, zorder=0.7
-    )
+    low, high = colors.get_clim()
+    look: dict[str, Any] = {"cmap": colors.cmap, "vmin": low, "vmax": high, "zorder": 0.7}
+    axes.pcolormesh(sides, sides, shades, transform=axes.transAxes, **look)

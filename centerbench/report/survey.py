@@ -141,9 +141,9 @@ def _pipeline_blocks(results: Results, entries: _Entries, picture: str) -> Itera
             for column, cells in zip(columns, zip(*grid, strict=True), strict=True)
         ]
         title = f"{subject} on {results.dataset.name}" + " (synthetic)" * results.dataset.synthetic
-        rule = Note("Bold is the best of its row. NetMets' σ is the tolerance.")
+        rule = Note(f"σ = {prose.tolerance(results)}." + " Bold is the best of its row." * (len(keys) == 1))
         yield Heading(subject, 3)
-        yield Table(title, [names, *scores], [rule] * (len(keys) == 1) + notes + fields.value_notes(scores))
+        yield Table(title, [names, *scores], [rule, *notes, *fields.value_notes(scores)])
     means = pd.Series({place: entry.mean("netmets_f1") for place, entry in entries.items()}).unstack()
     yield plots.heat_map(means.loc[rows, columns], "NetMets F1", picture)
 
@@ -157,7 +157,7 @@ def _cells(entries: Sequence[_Entry | None], keys: Sequence[str]) -> list[Cell]:
     """One score or several for each entry. Of single scores, the highest is bold."""
     texts = [" / ".join(fields.share(e.mean(key)) for key in keys) if e else _NOT_RUN for e in entries]
     rivals = [e.mean(keys[0]) for e in entries if e and e.fair and not np.isnan(e.mean(keys[0]))]
-    top = fields.share(max(rivals)) if len(rivals) > 1 else None
+    top = fields.share(max(rivals)) if len(set(map(fields.share, rivals))) > 1 else None
     return [
         Cell(text, best=bool(e and e.fair and text == top)) for e, text in zip(entries, texts, strict=True)
     ]

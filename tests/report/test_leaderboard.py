@@ -6,6 +6,8 @@ import numpy as np
 import pandas as pd
 import pytest
 from fake_results import FAILED, GRID, make_results, method
+from hypothesis import given
+from hypothesis import strategies as st
 from rich.console import Console
 
 from centerbench import Column, DatasetInfo, Grid
@@ -204,3 +206,21 @@ def test_the_terminal_table_fits_and_breaks_no_number(width):
     text = printed(results, width)
     assert max(map(len, text.splitlines())) <= width and "…" not in text
     assert "0.438 [0.312, 0.500]" in text and "∞ (2.00, n=7)" in text
+
+
+@pytest.mark.filterwarnings("error")
+@given(st.data())
+def test_any_mix_of_failures_and_gaps_gives_tables_in_which_failing_never_helps(data):
+    count, ranking = data.draw(st.sampled_from([1, 7])), data.draw(st.sampled_from(["f1_r1", "assd"]))
+    values = st.lists(st.sampled_from([0.0, 0.5, 1.0, {}, FAILED]), min_size=count, max_size=count)
+    others = {method(name, ranked=data.draw(st.booleans())): data.draw(values) for name in "bc"}
+    own = [0.5, *data.draw(values)[1:]]
+
+    def standing(scores):
+        results = make_results(scores, dataset=DatasetInfo("x", "1", ranking))
+        assert "nan" not in printed(results).lower()
+        return summary_frame(make_boards(results)).set_index("method")["rank"]
+
+    standing(others)
+    before, after = standing(others | {"a": own})["a"], standing(others | {"a": [FAILED, *own[1:]]})["a"]
+    assert after is pd.NA or after >= before
