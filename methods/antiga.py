@@ -10,7 +10,7 @@ from centerbench.core.volume import Array
 
 MAX_POINTS = 1_200_000
 _DUST = 4  # voxels: a piece this small has no Voronoi diagram worth tracing
-_BEND = 40  # degrees
+BEND = 40  # degrees
 _OUTSIDE = 1e5  # times the cost inside, so that a path leaves the mask only at a neck too thin to sample
 
 
@@ -19,10 +19,10 @@ class Antiga(Method[Mask, Centerline]):
     """Antiga's paths on the Voronoi diagram, as in vmtk. It makes trees, so loops are opened."""
 
     edge: float = 1.2
-    """The wall is sampled about this densely, and more where it bends. In largest voxel sides."""
+    """The gap between samples of a thin vessel's wall, in largest voxel sides. It grows with the radius."""
     smoothing: int = 10
     """Passes of smoothing of the wall."""
-    spur: float = 2.0
+    spur: float = 1.25
     """A bulge shorter than this many radii of its vessel gets no seed."""
 
     note = "Reimplementation, seeded from a thinning of the mask."
@@ -37,14 +37,14 @@ class Antiga(Method[Mask, Centerline]):
         from scipy.spatial import KDTree
 
         from centerbench.geometry.skeleton import thin_centerline
-        from centerbench.geometry.solid import Solid
+        from centerbench.geometry.solid import Solid, values_at
         from centerbench.geometry.surface import Surface
         from centerbench.geometry.tidying import prune_spurs
         from centerbench.geometry.tracing import Lattice
 
         solid = Solid.of(mask)
         vessels = solid.without_dust(_DUST)
-        wall = Surface.around(solid.labels * vessels, solid.sides, self.smoothing).decimated(self.edge, _BEND)
+        wall = Surface.around(solid, dust=_DUST, smoothing=self.smoothing).decimated(self.edge, BEND)
         if not len(wall.vertices):
             return solid.centerline(Centerline())
         if len(wall.vertices) > MAX_POINTS:
@@ -54,7 +54,7 @@ class Antiga(Method[Mask, Centerline]):
             )
         centres, radii, labels, neighbours = _voronoi(wall.vertices, wall.labels, vessels.shape * solid.sides)
         diagram = Lattice.of_table(centres / solid.sides, solid.sides, neighbours)
-        inner = solid.labels_at(diagram.indices) == labels
+        inner = values_at(solid.labels, diagram.indices) == labels
         if not inner.any():
             return solid.centerline(Centerline())
 

@@ -10,7 +10,7 @@ from centerbench import Centerline, Context, InputError, Mask, Method, Range
 from centerbench.core.errors import require
 from centerbench.core.volume import Array
 
-_BEND = 80  # degrees
+BEND = 80  # degrees
 _CGAL_COLLAPSE = 0.002  # of the diagonal of the mesh's box
 _TETRAHEDRON = (
     np.array([[0, 0, 0], [1, 0, 0], [0, 1, 0], [0, 0, 1]]),
@@ -20,10 +20,10 @@ _TETRAHEDRON = (
 
 @dataclass(frozen=True)
 class Tagliasacchi(Method[Mask, Centerline]):
-    """Tagliasacchi's contraction of the wall by mean curvature flow, from CGAL. It keeps loops."""
+    """Tagliasacchi's contraction of the wall by mean curvature flow, from CGAL. It keeps wide loops."""
 
     edge: float = 0.7
-    """The wall is sampled about this densely, and more where it bends. In largest voxel sides."""
+    """The gap between samples of a thin vessel's wall, in largest voxel sides. It grows with the radius."""
     collapse: float = 0.3
     """Edges that contract below this length are collapsed. In largest voxel sides."""
     smoothing: int = 5
@@ -31,6 +31,7 @@ class Tagliasacchi(Method[Mask, Centerline]):
     dust: int = 8
     """Pieces of at most this many voxels become one node."""
 
+    note = "CGAL's implementation, with its default weights, on a decimated wall."
     search: ClassVar = {"edge": Range(0.4, 1.2), "collapse": Range(0.1, 0.6), "smoothing": Range(0, 30)}
 
     def __post_init__(self) -> None:
@@ -48,8 +49,7 @@ class Tagliasacchi(Method[Mask, Centerline]):
 
         contract = require("compas_cgal.skeletonization", "mesh").mesh_skeleton
         solid = Solid.of(mask)
-        labels = solid.labels * solid.without_dust(self.dust)
-        wall = Surface.around(labels, solid.sides, self.smoothing).decimated(self.edge, _BEND)
+        wall = Surface.around(solid, dust=self.dust, smoothing=self.smoothing).decimated(self.edge, BEND)
         # Points from a grid lie many to a sphere, which leaves the Voronoi poles undefined.
         vertices = wall.vertices + np.random.default_rng(0).uniform(-0.005, 0.005, wall.vertices.shape)
         faces = wall.faces[np.argsort(wall.labels[wall.faces[:, 0]], kind="stable")]

@@ -60,12 +60,6 @@ class Solid:
         """`array` less its pieces of at most `dust` voxels."""
         return (self.sizes > dust)[self.labels]
 
-    def labels_at(self, indices: Array) -> Array:
-        """The piece of the voxel nearest to each fractional index, or 0."""
-        voxels = np.rint(indices).clip(-1, self.array.shape).astype(np.int64)
-        within = voxels.clip(0, np.subtract(self.array.shape, 1))
-        return self.labels[tuple(within.T)] * (voxels == within).all(axis=1)
-
     def centerline(self, skeleton: Centerline, pieces: Array | None = None) -> Centerline:
         """A skeleton given in fractional indices, in the world and with radii.
 
@@ -73,7 +67,7 @@ class Solid:
         `pieces` are the labels that have one; by default, those under the skeleton's nodes.
         """
         bare = self.sizes > 0
-        bare[self.labels_at(skeleton.points) if pieces is None else pieces] = False
+        bare[values_at(self.labels, skeleton.points) if pieces is None else pieces] = False
         indices = np.concatenate([skeleton.points, self._middles(bare)]) + self.corner
         radii = self.runs.radii(indices, self.grid)
         return Centerline(self.grid.to_world(indices), skeleton.edges, radii, unit=self.grid.unit)
@@ -87,3 +81,10 @@ class Solid:
         gaps = np.linalg.norm((voxels - centroids / self.sizes[piece, None]) * self.sides, axis=1)
         order = np.lexsort((gaps, piece))
         return voxels[order[np.unique(piece[order], return_index=True)[1]]]
+
+
+def values_at(array: Array, indices: Array) -> Array:
+    """The value of the voxel nearest to each fractional index, and 0 beyond the array."""
+    voxels = np.rint(indices).clip(-1, array.shape).astype(np.int64)
+    within = voxels.clip(0, np.subtract(array.shape, 1))
+    return array[tuple(within.T)] * (voxels == within).all(axis=1)

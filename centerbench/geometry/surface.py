@@ -5,8 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 from numba import njit
 
+from centerbench.core.errors import InputError
 from centerbench.core.volume import Array
+from centerbench.geometry.solid import Solid, values_at
 from centerbench.geometry.tidying import taubin
+
+MAX_WALL = 6_000_000
+"""Voxel faces. A network that fills 4% of 512³ voxels has about five million."""
+_NARROW = 2.5  # the radius up to which vessels are sampled at the full density
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,24 +25,31 @@ class Surface:
     vertices: Array
     faces: Array
     labels: Array
+    solid: Solid
 
     @classmethod
-    def around(cls, labels: Array, sides: Array, smoothing: int = 5) -> "Surface":
-        """The wall of the labelled voxels, with their 26-connected pieces and loops, capped at the border."""
+    def around(cls, solid: Solid, *, dust: int = 0, smoothing: int = 5) -> "Surface":
+        """The wall of the pieces larger than `dust` voxels, with their loops, capped at the border."""
         from skimage.measure import marching_cubes
 
-        if not labels.any():
-            return cls(np.empty((0, 3)), np.empty((0, 3), np.int64), np.empty(0, np.int64))
-        padded = np.pad(labels, 1)
+        inside = np.pad(solid.without_dust(dust), 1)
+        size = sum(np.count_nonzero(np.diff(inside, axis=axis)) for axis in range(3))
+        if size > MAX_WALL:
+            raise InputError(
+                f"the mask's wall has {size:,} voxel faces and at most {MAX_WALL:,} can be meshed: "
+                "crop the mask, remove its noise with despeckle, or thin it with lee"
+            )
+        if not size:
+            return cls(np.empty((0, 3)), np.empty((0, 3), np.int64), np.empty(0, np.int64), solid)
         # Below the level 1/4, voxels that meet at a corner are joined. Vertices then go back to halfway.
-        vertices, faces = marching_cubes(padded > 0, 0.2, gradient_direction="ascent")[:2]
+        vertices, faces = marching_cubes(inside, 0.2, gradient_direction="ascent")[:2]
         low, high = np.floor(vertices).astype(np.int64), np.ceil(vertices).astype(np.int64)
-        owners = np.zeros(len(vertices), np.int64)
+        labels, owners = np.pad(solid.labels, 1), np.zeros(len(vertices), np.int64)
         for corner in np.ndindex(2, 2, 2):
-            owners = np.maximum(owners, padded[tuple(np.where(corner, high, low).T)])
+            owners = np.maximum(owners, labels[tuple(np.where(corner, high, low).T)])
         arcs = np.column_stack([faces.ravel(), np.roll(faces, 1, axis=1).ravel()])
         smoothed = taubin((low + high) / 2 - 1, arcs, np.ones(len(arcs)), smoothing)
-        return cls(smoothed * sides, np.ascontiguousarray(faces, np.int64), owners)
+        return cls(smoothed * solid.sides, np.ascontiguousarray(faces, np.int64), owners, solid)
 
     def normals(self) -> Array:
         """Each face's outward normal, as long as twice its area."""
@@ -44,7 +57,7 @@ class Surface:
         return np.cross(b - a, c - a)
 
     def decimated(self, edge: float, bend: float) -> "Surface":
-        """Collapse edges shorter than `edge`, keeping the topology.
+        """Collapse edges shorter than `edge`, which grows in wide vessels, keeping the topology.
 
         An edge stays if the wall turns by more than `bend` degrees along it, so thin vessels stay round.
         """
@@ -52,11 +65,25 @@ class Surface:
         normals = np.column_stack(
             [np.bincount(faces.ravel(), np.repeat(axis, 3), len(vertices)) for axis in self.normals().T]
         ).astype(np.float64)
-        for limit in edge * np.array([0.3, 0.45, 0.6, 0.75, 0.9, 1, 1]):
-            faces = _collapse(vertices, normals, faces, limit, np.cos(np.radians(bend)))
+        limits = edge * self._radii(normals) / _NARROW
+        for share in (0.3, 0.45, 0.6, 0.75, 0.9, 1):
+            before = np.inf
+            while len(faces) < 0.9 * before:
+                before = len(faces)
+                faces = _collapse(vertices, normals, faces, share * limits, np.cos(np.radians(bend)))
         used = np.zeros(len(vertices), bool)
         used[faces] = True
-        return Surface(vertices[used], (np.cumsum(used) - 1)[faces], self.labels[used])
+        return Surface(vertices[used], (np.cumsum(used) - 1)[faces], self.labels[used], self.solid)
+
+    def _radii(self, normals: Array) -> Array:
+        """Roughly the largest ball in the vessel that touches each vertex, and at least `_NARROW`."""
+        inward = -normals / np.linalg.norm(normals, axis=1, keepdims=True).clip(1e-12)
+        radii, fitting = np.full(len(normals), _NARROW), np.arange(len(normals))
+        for radius in _NARROW * 1.3 ** np.arange(1, 8):
+            centres = (self.vertices[fitting] + radius * inward[fitting]) / self.solid.sides
+            fitting = fitting[values_at(self.solid.depth, centres) > 0.8 * radius]
+            radii[fitting] = radius
+        return radii
 
 
 @njit(cache=True)
@@ -65,7 +92,7 @@ def _dot(vectors: Array, a: int, b: int) -> float:
 
 
 @njit(cache=True)
-def _collapse(vertices: Array, normals: Array, faces: Array, limit: float, cosine: float) -> Array:
+def _collapse(vertices: Array, normals: Array, faces: Array, limits: Array, cosine: float) -> Array:
     """Merge each vertex, at most once, with its nearest fit neighbour. Returns the faces that remain."""
     count = len(vertices)
     first = np.zeros(count + 2, np.int64)
@@ -82,7 +109,7 @@ def _collapse(vertices: Array, normals: Array, faces: Array, limit: float, cosin
     for a in range(count):
         if merged[a]:
             continue
-        b, shortest, degree = -1, limit**2, 0
+        b, shortest, degree = -1, limits[a] ** 2, 0
         for n in range(first[a], first[a + 1]):
             face = corners[n] // 3
             if alive[face]:
@@ -92,7 +119,7 @@ def _collapse(vertices: Array, normals: Array, faces: Array, limit: float, cosin
                 square = 0.0
                 for axis in range(3):
                     square += (vertices[a, axis] - vertices[other, axis]) ** 2
-                if square < shortest and not merged[other]:
+                if square < min(shortest, limits[other] ** 2) and not merged[other]:
                     scale = np.sqrt(_dot(normals, a, a) * _dot(normals, other, other))
                     if _dot(normals, a, other) > cosine * scale:
                         b, shortest = other, square

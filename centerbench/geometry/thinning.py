@@ -179,13 +179,11 @@ def _peel(
     rounds = 0
     while not idle.all():
         for p in range(len(templates)):
-            due = True
+            waiting = idle[p]
             for axis in range(3):
-                if involved[p, axis] and int((rounds + 1) * rates[axis] + 0.5) == int(
-                    rounds * rates[axis] + 0.5
-                ):
-                    due = False
-            if idle[p] or not due:
+                rate = rates[axis]
+                waiting |= involved[p, axis] and int(rounds * rate + 0.5) == int((rounds + 1) * rate + 0.5)
+            if waiting:
                 continue
 
             kept = exposed = 0

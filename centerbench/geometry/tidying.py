@@ -48,6 +48,7 @@ def taubin(points: Array, arcs: Array, weights: Array, passes: int) -> Array:
     totals = np.bincount(source, weights, size)
     mean = csr_array((weights / totals[source], (source, target)), shape=(size, size))
     pulled = (totals > 0)[:, None]
-    for factor in (0.5, -0.53) * passes:
+    # With equal factors no wavelength grows, however many passes there are.
+    for factor in (0.5, -0.5) * passes:
         points = points + factor * (mean @ points - pulled * points)
     return points

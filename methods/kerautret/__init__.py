@@ -48,9 +48,9 @@ class Kerautret(Method[Mask, Centerline]):
         from .rays import accumulate
 
         solid = Solid.of(mask)
-        wall = Surface.around(solid.labels, solid.sides)
+        wall = Surface.around(solid)
         reach = self.ray * float(solid.depth.max())
-        visits, votes = accumulate(wall, solid.array, solid.sides, reach)
+        visits, votes = accumulate(wall, reach)
         confident = (visits >= self.visits) & (votes >= np.float32(self.confidence) * visits)
         if not confident.any():
             return solid.centerline(Centerline())

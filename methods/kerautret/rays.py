@@ -7,9 +7,9 @@ from centerbench.core.volume import Array
 from centerbench.geometry.surface import Surface
 
 
-def accumulate(wall: Surface, inside: Array, sides: Array, reach: float) -> tuple[Array, Array]:
+def accumulate(wall: Surface, reach: float) -> tuple[Array, Array]:
     """For each voxel, how many rays visit it, and how many find it the most visited on their way."""
-    normals = wall.normals()
+    inside, sides, normals = wall.solid.array, wall.solid.sides, wall.normals()
     stride = sides.min()
     steps = -normals / np.linalg.norm(normals, axis=1, keepdims=True).clip(1e-12) * (stride / sides)
     origins = wall.vertices[wall.faces].mean(axis=1) / sides
