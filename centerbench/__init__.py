@@ -26,6 +26,8 @@ if TYPE_CHECKING:
     from centerbench.core.volume import Grid as Grid
     from centerbench.core.volume import Mask as Mask
     from centerbench.core.volume import Volume as Volume
+    from centerbench.runner.checking import check_data as check_data
+    from centerbench.runner.checking import check_methods as check_methods
     from centerbench.runner.comparing import score as score
     from centerbench.runner.comparing import score_folder as score_folder
     from centerbench.runner.exporting import export as export
@@ -46,6 +48,7 @@ _EXPORTS = {
     "core.method": ["Context", "Method", "Range"],
     "core.metric": ["Column", "Comparison", "Metric"],
     "core.volume": ["Grid", "Mask", "Volume"],
+    "runner.checking": ["check_data", "check_methods"],
     "runner.comparing": ["score", "score_folder"],
     "runner.exporting": ["export"],
     "runner.extraction": ["extract", "load_method"],

@@ -7,10 +7,13 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from centerbench.core.errors import InputError
+
 if TYPE_CHECKING:
     import pandas as pd
 
     from centerbench.core.results import Results
+    from centerbench.runner.checking import Finding
     from centerbench.runner.tuned import Tuning
 
 PIPE_WIDTH = 160
@@ -67,6 +70,15 @@ def print_extraction(lines: Sequence[Mapping[str, Any]], out: Path) -> None:
         sizes = [(key, f"{value:.5g}") for key, value in lines[0].items() if not isinstance(value, str)]
         print_table(("Measure", f"Value (lengths in {lines[0]['unit']})"), sizes)
         say(f"Wrote {out}")
+
+
+def print_findings(findings: Sequence["Finding"]) -> None:
+    rows = [(f.subject, f.topic, "ok" if f.passed else "FAILED", f.detail) for f in findings]
+    print_table(("Subject", "Check", "Result", "Detail"), rows)
+    if failed := [finding for finding in findings if not finding.passed]:
+        raise InputError(
+            f"{len(failed)} of {len(findings)} checks failed. {failed[0].subject}: {failed[0].detail}"
+        )
 
 
 def print_plugins(listing: Mapping[str, Sequence[Mapping[str, Any]]]) -> None:

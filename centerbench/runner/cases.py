@@ -1,6 +1,7 @@
 """A case, loaded once for all methods, and what each method makes of it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 from threading import Lock
@@ -72,18 +73,25 @@ def check_inputs(data: Data, cases: Sequence[Case], entries: Sequence[Entry]) ->
                 )
 
 
-def load_case(data: Data, case: Case, entries: Sequence[Entry], folder: Path) -> LoadedCase:
-    """Read or generate a case, and put the inputs of these entries into `folder` for the workers."""
+@contextmanager
+def loading(data: Data, case: Case) -> Iterator[None]:
+    """Whatever goes wrong while a case loads is the data's fault, and no method's."""
     with main_process:
         try:
-            image, mask, reference = case.image, case.mask, case.reference
-            grid, tolerance = data.dataset.grid(case), data.dataset.tolerance(case)
+            yield
         except (InputError, OSError):
             raise
         except Exception as error:
             raise InputError(f"the data set {data.plugin} fails on {case.id}: {describe(error)}") from error
         finally:
             case.release()
+
+
+def load_case(data: Data, case: Case, entries: Sequence[Entry], folder: Path) -> LoadedCase:
+    """Read or generate a case, and put the inputs of these entries into `folder` for the workers."""
+    with loading(data, case):
+        image, mask, reference = case.image, case.mask, case.reference
+        grid, tolerance = data.dataset.grid(case), data.dataset.tolerance(case)
     shown = image or mask or Mask.on(grid, np.zeros(grid.shape, bool))
     extreme = np.min if shown.dark else np.max
     view = CaseView(reference, shown.grid, tuple(extreme(shown.array, axis=axis) for axis in range(3)))

@@ -139,3 +139,16 @@ def test_an_external_command_is_a_method_with_parameters(toys, run):
     assert run("outside,outside:lift=2", cases=1).scores["f1_r1"].tolist() == [1, 0]
     (toys / "_tool.py").write_text("raise SystemExit(1)")
     assert run("outside", cases=1).scores["status"][0] == "error"
+
+
+def test_check_names_what_a_plugin_or_a_case_does_wrong(data, cli):
+    status, printed, said = cli("check toys/line.py")
+    assert (status, "checks failed" in said) == (2, True)
+    assert "FAILED" in next(line for line in printed.splitlines() if "untouched" in line)
+
+    assert cli("check data")[0] == 0
+    (data / "images/bar2.nii.gz").write_bytes((data / "images/bar1.nii.gz").read_bytes())
+    graph = read_centerline(data / "centerlines/bar0.obj")
+    write_centerline(replace(graph, points=graph.points * [-1, -1, 1]), data / "centerlines/bar0.obj")
+    first, second, third = centerbench.check_data(data)
+    assert ("RAS" in first.detail, second.passed, "copy of case bar1" in third.detail) == (True, True, True)

@@ -1,14 +1,16 @@
 import json
+import shutil
 import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 import centerbench
-from centerbench import InputError
+from centerbench import InputError, Volume
 from centerbench.registry.data import read_dataset
 from centerbench.registry.pipelines import read_pipelines
 from centerbench.registry.plugins import Registry
@@ -106,3 +108,18 @@ def test_listing_imports_nothing_heavy():
     done = subprocess.run([sys.executable, "-c", f"import json; {script}"], capture_output=True, check=True)
     assert not {"torch", "pandas", "matplotlib"} & set(json.loads(done.stdout))
     assert not done.stderr
+
+
+def test_an_installed_package_adds_a_method(tmp_path, monkeypatch):
+    example = shutil.copytree(Path(__file__).parents[2] / "examples/plugin-package", tmp_path / "example")
+    install = ["install", "--no-index", "--no-deps", "--no-build-isolation", "--target", tmp_path / "site"]
+    subprocess.run([sys.executable, "-m", "pip", *install, example], capture_output=True, check=True)
+    monkeypatch.syspath_prepend(tmp_path / "site")
+    mask = centerbench.load_method("brightest:percent=10")(Volume(np.arange(1000).reshape(10, 10, 10)))
+    assert np.flatnonzero(mask.array).tolist() == list(range(900, 1000))
+
+    plugin = Registry().find("methods", "brightest")
+    before = source_of(plugin).digest
+    with (tmp_path / "site/brightest.py").open("a") as file:
+        file.write("EDITED = True\n")
+    assert source_of(plugin).digest != before
