@@ -90,6 +90,8 @@ def _why_unranked(board: Board) -> str:
         if board.columns
         else "Only time and failures can be shown."
     )
+    if board.kind[0] == "image" and "mask_coverage" in board.columns:
+        shown += " Where the data have no mask, each pipeline is held against its own."
     return f"Not ranked: the data have no reference to which {board.ranking_key} applies. {shown}"
 
 

@@ -105,9 +105,10 @@ def methods_table(board: Board) -> Table:
         text_field("What it is", [method.description for method in board.methods]),
         text_field("Trained on", [fields.trained_on(method) or "nothing" for method in board.methods]),
         text_field("Notes", [" ".join(dict.fromkeys(method.notes)) for method in board.methods]),
-        Field("Peak memory (MB)", [Cell(figures(peak), peak) for peak in memory]),
+        Field("Added memory (MB)", [Cell(figures(peak), peak) for peak in memory]),
     ]
-    return Table("Methods", [field for field in columns if any(cell.text for cell in field.cells)])
+    note = Note("Added memory: the most that any stage took on any case, beyond what it started with.")
+    return Table("Methods", [field for field in columns if any(cell.text for cell in field.cells)], [note])
 
 
 def _point_table(board: Board) -> Table:
