@@ -1,0 +1,1 @@
+"""What learned methods share: normalising, resampling, tiling, training and weights."""

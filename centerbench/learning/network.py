@@ -1,0 +1,77 @@
+"""What the training loop asks of a network."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import ClassVar, Generic, TypeVar
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from centerbench.core.centerline import Centerline
+from centerbench.core.volume import Array, Mask, Volume
+from centerbench.geometry.matching import match_shares
+from centerbench.geometry.raster import draw
+from centerbench.learning.examples import Example
+from centerbench.learning.tiling import box, tiles
+
+Out = TypeVar("Out", Centerline, Mask)
+
+THRESHOLDS = (0.5, 0.05, 0.1, 0.2, 0.3, 0.4, 0.7)
+ENTROPY_WEIGHT = 0.05
+
+
+class Network(nn.Module, ABC, Generic[Out]):
+    segments: ClassVar[bool] = False
+    """Whether it learns masks rather than centerlines."""
+    thresholds: ClassVar[tuple[float, ...]] = THRESHOLDS
+    """The values of `threshold` to choose among on validation data. Training uses the first."""
+    patch_side: ClassVar[int] = 24
+    batch_size: ClassVar[int] = 4
+    learning_rate: ClassVar[float] = 1.2e-2
+    threshold: Tensor
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.register_buffer("threshold", torch.tensor(self.thresholds[0]))
+
+    @abstractmethod
+    def loss(self, batch: Sequence[Example]) -> Tensor: ...
+
+    @abstractmethod
+    def predict(self, image: Volume, seed: int) -> Out:
+        """The answer for a whole image on the working grid."""
+
+    def patch(self, example: Example, rng: np.random.Generator) -> Example:
+        """Mostly around a vessel; sometimes anywhere, so that the network also learns what to leave out."""
+        if rng.random() < 0.3:
+            return example.crop(rng.integers(example.image.shape), self.patch_side)
+        jitter = rng.integers(-self.patch_side // 3, self.patch_side // 3 + 1, 3)
+        return example.crop(example.vessel_voxel(rng) + jitter, self.patch_side)
+
+    def validate(self, example: Example) -> float:
+        """Point F1 at R = 1 for a centerline, and Dice for a mask."""
+        answer = self.predict(Volume(example.image), seed=0)
+        found = np.argwhere(answer.array) if isinstance(answer, Mask) else draw(answer)
+        precision, recall = match_shares(found, np.argwhere(example.target), 0 if self.segments else 1)
+        return 2 * precision * recall / (precision + recall) if precision + recall > 0 else 0.0
+
+    def tensor(self, array: Array | Sequence[Array]) -> Tensor:
+        return torch.as_tensor(np.asarray(array), dtype=torch.float32, device=self.threshold.device)
+
+    def probabilities(self, image: Array) -> Array:
+        """For a network whose `forward` maps (B, X, Y, Z) images to logits: their sigmoid, tile by tile."""
+        whole = np.empty(image.shape, np.float32)
+        for tile in tiles(image):
+            logits = self(self.tensor([tile.array]))[0][tile.core]
+            whole[box(tile.origin + tile.low, tile.origin + tile.high)] = logits.sigmoid().cpu().numpy()
+        return whole
+
+
+def voxel_loss(logits: Tensor, target: Tensor) -> Tensor:
+    """Dice plus cross-entropy. Both are relative to the target's size, since few voxels lie on a line."""
+    probability = logits.sigmoid()
+    dice = 1 - (2 * (probability * target).sum() + 1) / (probability.sum() + target.sum() + 1)
+    entropy = functional.binary_cross_entropy_with_logits(logits, target, reduction="sum")
+    return dice + ENTROPY_WEIGHT * entropy / (target.sum() + target.numel() / 1000)

@@ -1,0 +1,67 @@
+"""Weights as safetensors, with the record of how they were made in the file's header."""
+
+import hashlib
+import json
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+from safetensors import SafetensorError, safe_open
+from safetensors.numpy import load_file, save_file
+
+from centerbench.core.errors import InputError
+from centerbench.core.files import replacing
+from centerbench.core.training import TrainingRecord
+from centerbench.core.volume import Array
+from centerbench.learning.working import Working
+
+FORMAT = 1
+
+
+@dataclass(frozen=True)
+class Header:
+    method: str
+    recipe: str
+    """A hash of the data, parameters, seed and budget: training resumes only under the same one."""
+    working: Working
+    record: TrainingRecord
+    validation_score: float
+
+
+def fingerprint(tensors: Mapping[str, Array]) -> str:
+    return hashlib.sha256(b"".join(tensors[name].tobytes() for name in sorted(tensors))).hexdigest()[:16]
+
+
+def write_weights(path: Path, header: Header, tensors: Mapping[str, Array]) -> None:
+    metadata = {"centerbench": json.dumps({"format": FORMAT, **asdict(header)})}
+    with replacing(path) as draft:
+        save_file({name: array.copy(order="C") for name, array in tensors.items()}, draft, metadata)
+        draft.chmod(0o644)  # safetensors leaves its files readable by their owner alone
+
+
+def read_header(path: Path) -> Header:
+    try:
+        with safe_open(path, "numpy") as file:
+            fields: dict[str, Any] = json.loads(file.metadata()["centerbench"])
+        if fields.pop("format") > FORMAT:
+            raise InputError(f"{path} was written by a newer centerbench: upgrade to use it")
+        working, record = fields.pop("working"), fields.pop("record")
+        return Header(
+            working=Working(**working | {"spacing": tuple(working["spacing"])}),
+            record=TrainingRecord(**record | {"sources": tuple(record["sources"])}),
+            **fields,
+        )
+    except (OSError, SafetensorError, json.JSONDecodeError, KeyError, TypeError) as error:
+        raise InputError(
+            f"{path} is cut short or was not written by `train` ({error}): copy it again, or train anew"
+        ) from error
+
+
+def read_tensors(path: Path) -> dict[str, Array]:
+    """The tensors, checked against the digest in the header."""
+    digest = read_header(path).record.digest
+    tensors = load_file(path)
+    if fingerprint(tensors) != digest:
+        raise InputError(f"{path} has changed since `train` wrote it: copy it again, or train anew")
+    return tensors

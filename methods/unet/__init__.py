@@ -1,0 +1,21 @@
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from centerbench import Centerline
+from centerbench.learning.method import Learned
+
+if TYPE_CHECKING:
+    from .network import CenterlineUnet
+
+
+@dataclass(frozen=True)
+class Unet(Learned[Centerline]):
+    """A 3D U-Net trained on centerline voxels: the baseline of the VesselFusion paper."""
+
+    name = "unet"
+    note = "reimplementation, with a narrow encoder"
+
+    def network(self) -> "CenterlineUnet":
+        from .network import CenterlineUnet
+
+        return CenterlineUnet()

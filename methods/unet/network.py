@@ -1,0 +1,66 @@
+"""The U-Net of segmentation-models-pytorch-3d, on an encoder narrow enough for a CPU."""
+
+import warnings
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+from torch import Tensor, nn
+
+from centerbench import Centerline, Volume
+from centerbench.learning.backbone import PRIOR_LOGIT, WIDTHS, encoder_stages, from_blocks, to_blocks
+from centerbench.learning.examples import Example
+from centerbench.learning.network import Network, voxel_loss
+
+with warnings.catch_warnings(action="ignore", category=FutureWarning):  # timm's use of torch.jit
+    import segmentation_models_pytorch_3d as smp
+    from segmentation_models_pytorch_3d.encoders._base import EncoderMixin
+
+
+class _Encoder(nn.Module, EncoderMixin):  # type: ignore[misc]
+    def __init__(self, depth: int, strides: tuple[tuple[int, ...], ...]) -> None:
+        super().__init__()
+        self._depth, self._out_channels, self.strides = depth, (8, *WIDTHS), strides
+        self.stages = encoder_stages()
+
+    def set_in_channels(self, in_channels: int, pretrained: bool) -> None:
+        """Nothing to adapt: the library assumes an encoder built for colour photographs."""
+
+    def forward(self, blocks: Tensor) -> list[Tensor]:
+        levels = [blocks]
+        for stage in self.stages:
+            levels.append(stage(levels[-1]))
+        return levels
+
+
+smp.encoders.encoders["centerbench-narrow"] = {"encoder": _Encoder, "params": {}}
+
+
+class CenterlineUnet(Network[Centerline]):
+    def __init__(self) -> None:
+        super().__init__()
+        self.unet = smp.Unet(
+            "centerbench-narrow",
+            encoder_depth=3,
+            encoder_weights=None,
+            decoder_channels=(16, 16, 16),
+            in_channels=8,
+            classes=8,
+            strides=((1, 1, 1), (2, 2, 2), (2, 2, 2)),
+        )
+        # The library's last block would only repeat the level before it, at the highest cost.
+        del self.unet.decoder.blocks[-1]
+        self.unet.segmentation_head = nn.Conv3d(16, 8, 1)
+        nn.init.constant_(self.unet.segmentation_head.bias, PRIOR_LOGIT)
+
+    def forward(self, image: Tensor) -> Tensor:
+        return from_blocks(self.unet(to_blocks(image)))
+
+    def loss(self, batch: Sequence[Example]) -> Tensor:
+        return voxel_loss(self(self.tensor([p.image for p in batch])), self.tensor([p.target for p in batch]))
+
+    def predict(self, image: Volume, seed: int) -> Centerline:
+        probability = self.probabilities(image.array)
+        found = probability > self.threshold.item()
+        line = Centerline.from_indices(np.argwhere(found), image.affine)
+        return replace(line, unit=image.unit, confidence=probability[found])

@@ -1,0 +1,21 @@
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from centerbench import Mask
+from centerbench.learning.method import Learned
+
+if TYPE_CHECKING:
+    from .network import MaskUnet
+
+
+@dataclass(frozen=True)
+class UnetMask(Learned[Mask]):
+    """The small U-Net that segments vessels in the microvascular survey (Goharbavang and others 2025)."""
+
+    name = "unet_mask"
+    note = "reimplementation"
+
+    def network(self) -> "MaskUnet":
+        from .network import MaskUnet
+
+        return MaskUnet()
