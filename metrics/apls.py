@@ -14,8 +14,8 @@ if TYPE_CHECKING:
     from centerbench.geometry.curves import Curve, CurvePair
 
 _CONTROL_POINTS = 64
-_FEWEST_SOURCES = 16
-_PAIRS = 4_000_000
+_FEWEST_STARTS = 16
+_PAIRS = 6_000_000
 
 
 def path_similarity(prediction: Centerline, reference: Centerline, tolerance: float = 1.0) -> float:
@@ -49,32 +49,33 @@ def _one_way(curve: "Curve", other: "Curve") -> float:
     # between the points at which they start, so that the shortest paths count too.
     lengths = curve.chains.lengths
     counts = 2 * np.ceil(lengths / lengths.sum() * _CONTROL_POINTS / 2 * (1 - 1e-9)).astype(np.int64)
-    starts, ends = _control_points(curve, counts), _control_points(curve, 2 * counts)
-    chosen, start_weights = _sources(
-        starts.points, starts.weights, len(ends.points) + len(other.chains.lengths)
+    starts = _choose(_control_points(curve, counts), 3 * counts.sum() + len(other.chains.lengths))
+    count = len(starts.weights)
+    branch, distance, points, weights = map(
+        np.concatenate, zip(_control_points(curve, 2 * counts), starts, strict=True)
     )
-    branch, distance = (
-        np.append(ends.branch, starts.branch[chosen]),
-        np.append(ends.distance, starts.distance[chosen]),
-    )
+    own = _Routes(curve, branch, distance, count)
+    found, branch, distance = _snap(points, other)
+    del points
+    theirs = _Routes(other, branch, distance, count)
 
-    snapped = other.nearest(np.vstack([ends.points, starts.points[chosen]]))
-    found = snapped.within & (snapped.segment < len(other.graph.edges))
-    edge = np.where(found, snapped.segment, 0)
-    own = _Routes(curve, branch, distance)
-    theirs = _Routes(other, other.chains.of_edge[edge], other.chains.distance_along(edge, snapped.along))
-
-    end_weights = np.append(ends.weights, np.zeros(len(chosen)))
     credit = total = 0.0
-    for batch in np.array_split(np.arange(len(chosen)), min(len(chosen), 1 + len(branch) // 10_000)):
-        sources = len(ends.points) + batch
-        paths = own.lengths_from(sources)
-        weights = np.outer(start_weights[batch], end_weights) * (np.isfinite(paths) & (paths > 0))
-        total += weights.sum()
-        if (compared := (weights > 0) & np.outer(found[sources], found)).any():
-            ratios = theirs.lengths_from(sources)[compared] / paths[compared]
-            credit += (weights[compared] * (1 - np.abs(1 - ratios)).clip(0)).sum()
+    for batch in np.array_split(np.arange(count), min(count, 1 + len(branch) // 10_000)):
+        paths = own.lengths_from(batch)
+        connected = np.isfinite(paths) & (paths > 0)
+        total += starts.weights[batch] @ (connected @ weights[:-count])
+        if (compared := connected & np.outer(found[batch - count], found[:-count])).any():
+            ratios = np.divide(theirs.lengths_from(batch), paths, np.zeros_like(paths), where=compared)
+            credit += starts.weights[batch] @ ((1 - np.abs(1 - ratios)).clip(0) @ weights[:-count])
     return min(float(credit / total), 1.0) if total else 0.0
+
+
+def _snap(points: Array, curve: "Curve") -> tuple[Array, Array, Array]:
+    """Whether each point is within the tolerance of an edge, that edge's branch, and how far along it."""
+    nearest = curve.nearest(points)
+    found = nearest.within & (nearest.segment < len(curve.graph.edges))
+    edge = np.where(found, nearest.segment, 0)
+    return found, curve.chains.of_edge[edge], curve.chains.distance_along(edge, nearest.along)
 
 
 class _ControlPoints(NamedTuple):
@@ -94,39 +95,50 @@ def _control_points(curve: "Curve", counts: Array) -> _ControlPoints:
     return _ControlPoints(branch, share * lengths, points, lengths / counts[branch])
 
 
-def _sources(points: Array, weights: Array, cost: int) -> tuple[Array, Array]:
-    """The control points at which paths start, with weights: all, or an even choice on a large graph."""
-    count = max(_FEWEST_SOURCES, _PAIRS // cost)
-    if count >= len(points):
-        return np.arange(len(points)), weights
+def _choose(starts: _ControlPoints, cost: int) -> _ControlPoints:
+    """All starts or, where the paths from each one cost too much, an even choice."""
+    count = max(_FEWEST_STARTS, _PAIRS // cost)
+    if count >= len(starts.points):
+        return starts
     # The distance from the centre orders points whatever their numbering and pose.
-    order = np.argsort(np.linalg.norm(points - np.average(points, axis=0, weights=weights), axis=1))
-    filled = np.cumsum(weights[order])
-    return order[np.searchsorted(filled, (np.arange(count) + 0.5) / count * filled[-1])], np.ones(count)
+    centre = np.average(starts.points, axis=0, weights=starts.weights)
+    order = np.argsort(np.linalg.norm(starts.points - centre, axis=1))
+    filled = np.cumsum(starts.weights[order])
+    chosen = order[np.searchsorted(filled, (np.arange(count) + 0.5) / count * filled[-1])]
+    return _ControlPoints(
+        starts.branch[chosen], starts.distance[chosen], starts.points[chosen], np.ones(count)
+    )
 
 
 class _Routes:
-    """Shortest paths between places on a curve, through the graph of its junctions and ends."""
+    """Shortest paths from the last `starts` of some places on a curve to the others.
 
-    def __init__(self, curve: "Curve", branch: Array, distance: Array) -> None:
+    They run through the graph of its junctions and ends, to which each start is added with no way back.
+    """
+
+    def __init__(self, curve: "Curve", branch: Array, distance: Array, starts: int) -> None:
         from scipy.sparse import csr_array
 
         lengths = curve.chains.lengths
         nodes, ends = np.unique(curve.chains.ends.ravel(), return_inverse=True)
-        ends = ends.reshape(-1, 2)
+        sides = ends.reshape(-1, 2).astype(np.int32)[branch]
+        to_sides = np.column_stack([distance, (lengths[branch] - distance).clip(0)])
         # Built from rows, the matrix keeps parallel branches apart; built from pairs, it would add them.
-        order = np.argsort(ends.ravel())
-        rows = np.append(0, np.cumsum(np.bincount(ends.ravel())))
-        self.graph = csr_array((lengths[order >> 1], ends.ravel()[order ^ 1], rows), (len(nodes),) * 2)
-        self.branch, self.distance = branch, distance
-        self.ends, self.to_ends = ends[branch].T, np.array([distance, (lengths[branch] - distance).clip(0)])
+        order = np.argsort(ends)
+        rows = np.cumsum(np.concatenate([[0], np.bincount(ends), np.full(starts, 2)]), dtype=np.int32)
+        columns = np.append(ends[order ^ 1], sides[-starts:]).astype(np.int32)
+        weights = np.append(lengths[order >> 1], to_sides[-starts:])
+        self.graph, self.first_start = csr_array((weights, columns, rows), (len(rows) - 1,) * 2), len(nodes)
+        self.sides, self.to_sides = sides[:-starts].T, to_sides[:-starts].T
+        self.branch, self.start_branch = branch[:-starts], branch[-starts:]
+        self.start_distance = distance[-starts:]
 
-    def lengths_from(self, sources: Array) -> Array:
+    def lengths_from(self, starts: Array) -> Array:
         from scipy.sparse.csgraph import dijkstra
 
-        starts, row = np.unique(self.ends[:, sources].ravel(), return_inverse=True)
-        from_ends = dijkstra(self.graph, indices=starts)[row.reshape(2, -1)]
-        to_nodes = (from_ends + self.to_ends[:, sources, None]).min(axis=0)
-        around = np.minimum(*(to_nodes[:, self.ends[side]] + self.to_ends[side] for side in (0, 1)))
-        direct = np.abs(self.distance[sources, None] - self.distance)
-        return np.where(self.branch[sources, None] == self.branch, np.minimum(direct, around), around)
+        to_nodes = dijkstra(self.graph, indices=self.first_start + starts)
+        lengths = np.minimum(*(to_nodes.take(self.sides[i], axis=1) + self.to_sides[i] for i in (0, 1)))
+        start, end = np.nonzero(self.start_branch[starts, None] == self.branch)
+        direct = np.abs(self.start_distance[starts[start]] - self.to_sides[0, end])
+        lengths[start, end] = np.minimum(lengths[start, end], direct)
+        return lengths

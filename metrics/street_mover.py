@@ -11,9 +11,9 @@ from centerbench.core.volume import Array
 from centerbench.geometry.curve_metric import CurveMetric
 
 if TYPE_CHECKING:
-    from centerbench.geometry.curves import Curve, CurvePair
+    from centerbench.geometry.curves import CurvePair, Samples
 
-_HALVINGS = 7
+_HALVINGS = 8
 _SAMPLES = 2_000
 _TILT = np.array([0.80, 0.53, 0.28])
 
@@ -38,35 +38,50 @@ class StreetMover(CurveMetric):
 
         if pair.any_empty:
             return {"smd": pair.empty_error}
-        costs = cdist(_equal_parts(pair.prediction), _equal_parts(pair.reference), "sqeuclidean")
+        costs = cdist(*_centres_of_parts(pair), "sqeuclidean")
         return {"smd": float(np.sqrt(costs[linear_sum_assignment(costs)].mean()))}
 
 
-def _equal_parts(curve: "Curve") -> Array:
-    """The centres of 128 parts of equal length, found by halving each part across its longest axis.
+def _centres_of_parts(pair: "CurvePair") -> list[Array]:
+    """For each graph, the centres of 256 parts of equal length, found by halving again and again.
 
-    Departure: points spaced along a walk through the edges would depend on how the graph is numbered.
+    Corresponding parts are cut across the same axis, their joint longest, so that alike graphs are cut
+    alike. Departure: points spaced along a walk through the edges would depend on the numbering.
     """
-    samples = curve.sample(_SAMPLES)
-    points, weights = samples.points, samples.weights / samples.weights.sum()
-    part = np.zeros(len(points), np.int64)
-    for count in 2 ** np.arange(_HALVINGS):
-        starts = np.searchsorted(part, np.arange(count))
-        offsets = points - _centres(points, weights, starts)[part]
-        moments = np.stack([np.add.reduceat(offsets * (weights * x)[:, None], starts) for x in offsets.T], 1)
+    both = [_Parts.whole(curve.sample(_SAMPLES)) for curve in (pair.prediction, pair.reference)]
+    for _ in range(_HALVINGS):
+        moments = both[0].moments() + both[1].moments()
         # The tilt keeps rounding noise from choosing the axis of a symmetric part.
         moments += 1e-3 * np.trace(moments, axis1=1, axis2=2)[:, None, None] * np.outer(_TILT, _TILT)
-        heights = np.einsum("ij,ij->i", offsets, np.linalg.eigh(moments)[1][part, :, -1])
-        order = np.argsort(part + heights / (3 * np.abs(heights).max() or 1))
-
-        # A sample that straddles a cut is shared between the two halves.
-        filled = np.cumsum(weights[order])
-        cuts = np.arange(2 * count + 1) / (2 * count)
-        bounds = np.union1d(filled[filled < 1], cuts)
-        points = points[order[np.searchsorted(filled[:-1], bounds[:-1], side="right")]]
-        weights, part = np.diff(bounds), (bounds[:-1] * 2 * count).astype(np.int64)
-    return _centres(points, weights, np.searchsorted(part, np.arange(2**_HALVINGS)))
+        both = [parts.halved(np.linalg.eigh(moments)[1][:, :, -1]) for parts in both]
+    return [parts.centres for parts in both]
 
 
-def _centres(points: Array, weights: Array, starts: Array) -> Array:
-    return np.add.reduceat(points * weights[:, None], starts) * len(starts)
+class _Parts:
+    """Points sorted into `count` parts of equal weight. Point i holds the weight between two `bounds`."""
+
+    def __init__(self, points: Array, bounds: Array, count: int) -> None:
+        self.points, self.weights, self.count = points, np.diff(bounds), count
+        self.part = (bounds[:-1] * count).astype(np.int64)
+        self.starts = np.searchsorted(self.part, np.arange(count))
+        self.centres = np.add.reduceat(points * self.weights[:, None], self.starts) * count
+        self.offsets = points - self.centres.take(self.part, axis=0)
+
+    @classmethod
+    def whole(cls, samples: "Samples") -> "_Parts":
+        filled = np.append(0, np.cumsum(samples.weights))
+        kept = filled[:-1] < filled[-1]
+        return cls(samples.points[kept], np.append(filled[:-1][kept] / filled[-1], 1), 1)
+
+    def moments(self) -> Array:
+        rows = (self.offsets * (self.weights * column)[:, None] for column in self.offsets.T)
+        return np.stack([np.add.reduceat(row, self.starts) for row in rows], axis=1)
+
+    def halved(self, axes: Array) -> "_Parts":
+        """A point that straddles a cut is shared between the two halves."""
+        heights = np.einsum("ij,ij->i", self.offsets, axes.take(self.part, axis=0))
+        order = np.argsort(self.part + heights / (3 * np.abs(heights).max() or 1))
+        filled = np.cumsum(self.weights[order])
+        bounds = np.union1d(filled[filled < 1], np.arange(2 * self.count + 1) / (2 * self.count))
+        source = order[np.searchsorted(filled[:-1], bounds[:-1], side="right")]
+        return _Parts(self.points.take(source, axis=0), bounds, 2 * self.count)

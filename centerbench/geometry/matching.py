@@ -33,7 +33,7 @@ def _gaps(first: Array, second: Array, radius: float) -> tuple[Array, Array]:
     low, high = _bounds(first, second)
     reach = int(min(radius, _SWEEP_RADIUS))
     sides = [int(b) - int(a) + 1 + reach for a, b in zip(low, high, strict=True)]
-    if radius > _SWEEP_RADIUS or math.prod(sides) >= 2**62:
+    if radius > _SWEEP_RADIUS or math.prod(sides) >= 2**56:
         from scipy.spatial import KDTree
 
         return (
@@ -70,19 +70,36 @@ def _keys(voxels: Array, low: Array, strides: Array) -> Array:
 
 @njit(cache=True)
 def _sweep(keys: Array, others: Array, offsets: Array, squares: Array, reach: int) -> Array:
-    """Search the lines of voxels around each sorted key, nearest first, with one cursor for each line."""
-    gaps = np.empty(len(keys))
-    cursors = np.zeros(len(offsets), np.int64)
+    """Search the lines of voxels around each sorted key, nearest first.
+
+    A table of buckets finds a line at once, and a cursor for each line keeps crowded buckets linear.
+    """
+    shift = 0
+    while others[-1] >> shift > 2 * len(others):
+        shift += 1
+    last = others[-1] >> shift
+    buckets = np.zeros(last + 2, np.uint32)
+    buckets[0] = 1
+    for key in others:
+        buckets[np.uint64((key >> shift) + 1)] += 1
+    for bucket in range(1, len(buckets)):
+        buckets[bucket] += buckets[bucket - 1]
+    fenced = np.empty(len(others) + 2, np.int64)
+    fenced[0], fenced[1:-1], fenced[-1] = -(2**62), others, 2**62
+
+    gaps, cursors, one = np.empty(len(keys)), np.zeros(len(offsets), np.uint64), np.uint64(1)
     for i in range(len(keys)):
         best = (reach + 1) ** 2
         for line in range(len(offsets)):
             if squares[line] >= best:
                 break
-            target, j = keys[i] + offsets[line], cursors[line]
-            while j < len(others) - 1 and others[j] < target:
-                j += 1
+            target = keys[i] + offsets[line]
+            j = max(cursors[line], np.uint64(buckets[np.uint64(min(max(target >> shift, 0), last))]))
+            j += np.uint64(fenced[j] < target)  # unsigned, and without a branch: this is the hot loop
+            while fenced[j] < target:
+                j += one
             cursors[line] = j
-            along = min(abs(others[j] - target), abs(others[max(j - 1, 0)] - target), reach + 1)
+            along = min(fenced[j] - target, target - fenced[j - one], reach + 1)
             best = min(best, squares[line] + along * along)
         gaps[i] = np.sqrt(best)
     return gaps

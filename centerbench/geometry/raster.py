@@ -38,7 +38,8 @@ def draw(centerline: Centerline, grid: Grid | None = None) -> Array:
 
     heading = (axis + 1) * np.sign(run)
     bend = np.bincount(first, heading, len(points)) - np.bincount(second, heading, len(points))
-    marked = np.concatenate([crossings, points[(centerline.degrees != 2) | (bend != 0)]])
+    moving = np.bincount(centerline.edges[run != 0].ravel(), minlength=len(points))
+    marked = np.concatenate([crossings, points[(moving != 2) | (bend != 0)]])
     return distinct_voxels(np.floor(marked + (0.5 + _SLACK)).astype(np.int64))
 
 

@@ -6,20 +6,23 @@ from numba import njit
 from centerbench.core.centerline import Centerline
 from centerbench.core.errors import InputError
 from centerbench.core.volume import Array, Grid, Mask
+from centerbench.geometry.distance import segments
 from centerbench.geometry.raster import draw_array
 
 
 def wall_distance(centerline: Centerline, grid: Grid, reach: float) -> Array:
     """Each voxel centre's distance to the nearest tube wall: negative inside, and capped at `reach`.
 
-    The radius varies linearly along an edge. The result is float32, in world units.
+    The radius varies linearly along an edge, and a lone node is a ball. The result is float32, in world units.
     """
     if centerline.radii is None:
         raise InputError("tubes need a centerline with radii")
     distance = np.full(grid.shape, reach, np.float32)
     voxels_per_unit = np.linalg.norm(np.linalg.inv(grid.affine[:3, :3]), axis=1)
     indices = grid.to_index(centerline.points)
-    _paint(distance, indices, centerline.edges, centerline.radii, grid.affine, voxels_per_unit, float(reach))
+    _paint(
+        distance, indices, segments(centerline), centerline.radii, grid.affine, voxels_per_unit, float(reach)
+    )
     return distance
 
 
