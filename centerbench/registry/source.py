@@ -11,7 +11,6 @@ from importlib.util import resolve_name
 from pathlib import Path
 from typing import Any
 
-import centerbench
 from centerbench.registry.external import command_class
 from centerbench.registry.plugins import Plugin
 
@@ -41,7 +40,7 @@ def library_source(module: str) -> Source:
 
 def _follow(start: str, roots: Mapping[str, Any], folder: Path | None, extra: Sequence[Path] = ()) -> Source:
     """`roots` gives the folders of each package to follow. A user's `folder` may also hold plain modules."""
-    roots = {"centerbench": centerbench.__path__, **roots}
+    roots = {"centerbench": sys.modules["centerbench"].__path__, **roots}
     files, others, seen, waiting = set(extra), set(), set(), [start]
     while waiting:
         if (module := waiting.pop()) in seen:
@@ -102,7 +101,8 @@ def _imported(tree: ast.AST, package: str) -> Iterator[str]:
 
 def _public(name: str) -> str:
     """The package's own `__init__` names everything, so a public name stands for its module alone."""
-    return f"centerbench.{centerbench._HOMES.get(name, name)}"
+    homes = sys.modules["centerbench"]._HOMES | {"*": "core.method"}
+    return f"centerbench.{homes.get(name, name)}"
 
 
 _distributions = cache(packages_distributions)

@@ -48,7 +48,7 @@ class LoadedCase:
     def stand_in(self, forms: Sequence[str]) -> Prediction:
         """Empty forms of what a failed pipeline would have given, to learn which metrics apply to it."""
         grid = self.view.grid
-        centerline = Centerline(unit=grid.unit) if "centerline" in forms else None
+        centerline = Centerline(radii=np.empty(0), unit=grid.unit) if "centerline" in forms else None
         mask = Mask.on(grid, np.zeros(grid.shape, bool)) if "mask" in forms else None
         return Prediction(centerline, mask, centerline if self.truth.reference is None else None)
 

@@ -48,7 +48,7 @@ def read_results(store: Store, protocol: Protocol) -> Results:
     def view(case: str) -> CaseView | None:
         return stored[1] if (stored := store.case(case_keys[case])) else None
 
-    frame = pd.DataFrame(lines)
+    frame = _without_unearned(pd.DataFrame(lines))
     columns = tuple(column for column in protocol.columns if column.key in frame)
     return Results(
         protocol.dataset,
@@ -71,6 +71,14 @@ def _result(store: Store, key: str, protocol: Protocol) -> Result | None:
     if not scores.keys() >= set(protocol.families):
         return None
     return outcome, {family: scores[family] for family in protocol.families}
+
+
+def _without_unearned(frame: pd.DataFrame) -> pd.DataFrame:
+    """Blank a failed case's worst score where the method's other cases all lack one, as it may lack radii."""
+    keys, ok = frame.columns[len(LEADING_COLUMNS) :], frame["status"] == "ok"
+    for method, scored in frame.loc[ok, keys].notna().groupby(frame["method"]).any().iterrows():
+        frame.loc[frame["method"] == method, keys[~scored.to_numpy(bool)]] = float("nan")
+    return frame
 
 
 def _as_run(info: MethodInfo, found: Sequence[Result]) -> MethodInfo:

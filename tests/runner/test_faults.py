@@ -119,3 +119,12 @@ def test_a_full_disk_is_no_verdict_on_the_method(run, monkeypatch):
         patch.setattr("centerbench.runner.jobs.pack", full)
         run("line")
     assert (run("line").scores["status"] == "ok").all()
+
+
+def test_two_runs_share_a_folder(run, calls):
+    commands = [start("line,cut"), start("line,cut+line")]
+    assert [command.wait(120) for command in commands] == [0, 0]
+    calls()
+    scores = run("line,cut,cut+line", "bars:count=8").scores
+    assert set(calls()) == {"load"}
+    assert scores["f1_r1"].sum() == 16

@@ -190,3 +190,11 @@ def test_precision_and_recall_of_grey_levels():
             (2 / 3, 2 / 3),
             (1, 0.5),
         }
+
+
+def test_a_failed_case_is_worst_only_where_the_method_has_scores(run, toys):
+    add_metric(toys, "radius", "1", "comparison.prediction.radii is not None")
+    assert run("faulty").scores["radius"].isna().all()
+    source = toys / "faulty.py"
+    source.write_text(source.read_text().replace("[[0, 1]])", "[[0, 1]], [1, 1])"))
+    assert run("faulty").scores["radius"].tolist() == [1, -1, 1]
