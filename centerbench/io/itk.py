@@ -22,7 +22,10 @@ _CHUNK = 2**20
 
 def read(path: Path, *, voxels: bool = True) -> StoredVolume:
     header, data, start = read_header(path)
-    reader = open_image(path, "MetaImageIO" if path.suffix.lower() in (".mha", ".mhd") else "NrrdImageIO")
+    meta = path.suffix.lower() in (".mha", ".mhd")
+    if meta and header.get("ndims") != "3":  # a wild value here ends the process within ITK
+        raise InputError(f"its NDims is {header.get('ndims', 'missing')[:20]}: save one 3D volume")
+    reader = open_image(path, "MetaImageIO" if meta else "NrrdImageIO")
     if reader.GetDimension() != 3:
         raise InputError(f"it has the shape {reader.GetSize()}: save one 3D volume")
     encoding = header.get("encoding", header.get("compresseddata", "false")).lower()

@@ -1,6 +1,7 @@
 """What VTK itself reads and writes for us: `.vtp` and STL. Needs the `vtk` extra."""
 
 import re
+from base64 import b64decode
 from collections.abc import Iterator
 from contextlib import contextmanager
 from mmap import ACCESS_READ, mmap
@@ -112,3 +113,32 @@ def _check_xml(content: mmap) -> None:
     check_nodes(most)
     if most > len(content) * DEFLATE_RATIO:
         raise damaged(f"it is too small for its {most:,} points")
+    if b"compressor=" in content[:1024]:
+        _check_blocks(content)
+
+
+def _check_blocks(content: mmap) -> None:
+    """A compressed array begins with a count and the sizes of its blocks, which VTK allocates unchecked."""
+    head = content[:1024]
+    size, order = 8 if b'header_type="UInt64"' in head else 4, ">" if b"BigEndian" in head else "<"
+    starts = [match.end() for match in re.finditer(rb'format="binary"[^>]*>\s*(?=\w)', content)]
+    if appended := re.search(rb'<AppendedData\s+encoding="(\w+)"\s*>\s*_', content):
+        starts += [
+            appended.end() + int(n) for n in re.findall(rb'offset="(\d+)', content[: appended.start()])
+        ]
+    elif content.find(b'format="appended"') >= 0:
+        raise damaged("its appended arrays have no beginning")
+
+    def numbers(start: int, count: int) -> Array:
+        raw = appended and appended[1] == b"raw" and start >= appended.end()
+        block = content[start : start + (count * size if raw else (count * size + 2) // 3 * 4)]
+        return np.frombuffer(block if raw else b64decode(block), f"{order}u{size}", count).astype(float)
+
+    for start in starts:
+        count, full, last = numbers(start, 3)
+        if (
+            count * size > len(content)
+            or max(full, last) > max(2**24, len(content) * DEFLATE_RATIO)
+            or numbers(start, 3 + int(count))[3:].sum() > len(content)
+        ):
+            raise damaged("an array claims more compressed blocks than the file holds")

@@ -54,7 +54,8 @@ def load(path: Path) -> PolyData:
             case ["texture_coordinates", _, width, kind]:
                 cursor.array(count * int(width), kind)
             case ["color_scalars" | "lookup_table" as name, _, size]:
-                cursor.array(int(size) * (4 if name == "lookup_table" else count), "unsigned_char")
+                kind = "unsigned_char" if cursor.binary else "float"
+                cursor.array(int(size) * (4 if name == "lookup_table" else count), kind)
             case _:
                 raise damaged(f"{' '.join(words)[:40]!r} is not a section")
         remarks += [f"{name}={a[0]}" for name, a in arrays.items() if a.dtype.kind == "U" and a.size]
@@ -108,15 +109,16 @@ class _Cursor:
             return np.array([self._string() for _ in range(count)], str)
         if kind not in _TYPES:
             raise damaged(f"it has an array of the type {kind}")
+        wide = np.float64 if _TYPES[kind][0] == "f" else np.int64
         if self.binary:
             values = np.frombuffer(self.content, ">" + _TYPES[kind], count, self.place)
             self.place += values.nbytes
-            return values.astype(_TYPES[kind])
+            return values.astype(wide)
         words = self.content[self.place :].split(None, count)
         if len(words) < count:
             raise damaged(f"it ends within an array of {count:,} values")
         self.place = len(self.content) - (len(words.pop()) if len(words) > count else 0)
-        return np.array(words, float)
+        return np.array(words, wide)
 
     def _string(self) -> str:
         if self.binary:  # the top two bits say how many bytes hold the length
@@ -131,10 +133,10 @@ class _Cursor:
 
 def _cells(cursor: _Cursor, count: int, size: int) -> Cells:
     if header := cursor.take("offsets"):  # version 5
-        offsets = cursor.array(count, header[1]).astype(np.int64)
-        nodes = cursor.array(size, cursor.words()[1]).astype(np.int64)
+        offsets = cursor.array(count, header[1])
+        nodes = cursor.array(size, cursor.words()[1])
         return Cells(nodes, offsets) if count else Cells()
-    packed = cursor.array(size, "int").astype(np.int64)
+    packed = cursor.array(size, "int")
     starts, place, lengths = [], 0, packed.tolist()
     while place < size and lengths[place] >= 0:  # each cell begins with its length
         starts.append(place)

@@ -3,7 +3,7 @@ from itertools import pairwise
 
 import numpy as np
 import pytest
-from vessels import tree
+from vessels import canonical, tree
 
 from centerbench import Grid, InputError
 from centerbench.io import read_centerline, read_mask, write_centerline
@@ -11,6 +11,7 @@ from centerbench.io import read_centerline, read_mask, write_centerline
 sources = pytest.importorskip("vtkmodules.vtkFiltersSources")
 geometry = pytest.importorskip("vtkmodules.vtkIOGeometry")
 core = pytest.importorskip("vtkmodules.vtkCommonCore")
+xml = pytest.importorskip("vtkmodules.vtkIOXML")
 legacy = pytest.importorskip("vtkmodules.vtkIOLegacy")
 support = pytest.importorskip("vtkmodules.util.numpy_support")
 
@@ -146,6 +147,23 @@ def test_legacy_files_pass_through_vtk_and_back(tmp_path, version, encoding):
     back = read_centerline(tmp_path / "theirs.vtk")
     assert np.allclose(back.points, tree().points) and np.array_equal(back.radii, tree().radii)
     assert (back.unit, sorted(back.edges.tolist())) == ("mm", tree().edges.tolist())
+
+
+@pytest.mark.parametrize("wide", [False, True])
+@pytest.mark.parametrize(("mode", "base64"), [(0, True), (1, True), (2, True), (2, False)])
+def test_every_encoding_of_vtp(tmp_path, mode, base64, wide):
+    write_centerline(tree(), path := tmp_path / "a.vtp")
+    reader = xml.vtkXMLPolyDataReader(file_name=str(path))
+    reader.Update()
+    writer = xml.vtkXMLPolyDataWriter(file_name=str(path), data_mode=mode, encode_appended_data=base64)
+    writer.SetHeaderType(64 if wide else 32)
+    writer.SetInputData(reader.GetOutput())
+    writer.Write()
+    assert canonical(read_centerline(path)) == canonical(tree())
+    if mode and base64:
+        path.write_bytes(path.read_bytes().replace(b"AQAAAA", b"AQAAEA", 1))
+        with pytest.raises(InputError, match="more compressed blocks"):
+            read_centerline(path)
 
 
 def test_a_header_that_claims_too_many_points(tmp_path):

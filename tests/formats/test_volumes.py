@@ -323,6 +323,13 @@ def test_wrong_and_missing_files(tmp_path, suffix):
         read_volume(path)
 
 
+def test_a_wild_number_of_dimensions(tmp_path):
+    write_volume(Volume(STACK), path := tmp_path / "a.mha")
+    path.write_bytes(path.read_bytes().replace(b"NDims = 3", b"NDims = 99999999"))
+    with pytest.raises(InputError, match="NDims"):
+        read_volume(path)
+
+
 def test_a_refused_write_keeps_the_old_file(tmp_path):
     write_volume(Volume(STACK), tmp_path / "a.npy")
     with pytest.raises(InputError, match="cannot hold the spacing"):
