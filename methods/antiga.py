@@ -10,6 +10,7 @@ from centerbench.core.volume import Array
 
 MAX_POINTS = 1_200_000
 _DUST = 4  # voxels: a piece this small has no Voronoi diagram worth tracing
+_SWELL = 0.5  # smallest voxel sides: moving the whole wall outwards keeps the axis, and opens thin necks
 BEND = 40  # degrees
 _OUTSIDE = 1e5  # times the cost inside, so that a path leaves the mask only at a neck too thin to sample
 
@@ -34,10 +35,11 @@ class Antiga(Method[Mask, Centerline]):
                 raise InputError(f"antiga: {name} must be from 0 to 1000, not {getattr(self, name)}")
 
     def __call__(self, mask: Mask) -> Centerline:
+        from scipy.ndimage import map_coordinates
         from scipy.spatial import KDTree
 
         from centerbench.geometry.skeleton import thin_centerline
-        from centerbench.geometry.solid import Solid, values_at
+        from centerbench.geometry.solid import Solid
         from centerbench.geometry.surface import Surface
         from centerbench.geometry.tidying import prune_spurs
         from centerbench.geometry.tracing import Lattice
@@ -52,9 +54,11 @@ class Antiga(Method[Mask, Centerline]):
                 f"antiga: the wall needs {len(wall.vertices):,} points and the limit is {MAX_POINTS:,}: "
                 "crop the mask, or remove its noise with despeckle"
             )
-        centres, radii, labels, neighbours = _voronoi(wall.vertices, wall.labels, vessels.shape * solid.sides)
+        points = wall.vertices + _SWELL * solid.sides.min() * wall.vertex_normals()
+        centres, radii, labels, neighbours = _voronoi(points, wall.labels, vessels.shape * solid.sides)
         diagram = Lattice.of_table(centres / solid.sides, solid.sides, neighbours)
-        inner = values_at(solid.labels, diagram.indices) == labels
+        # The axis of a vessel one voxel thick passes between its voxels, where the mask interpolates to 1/4.
+        inner = map_coordinates(vessels, diagram.indices.T, np.float32, order=1, mode="grid-constant") > 0.2
         if not inner.any():
             return solid.centerline(Centerline())
 

@@ -56,15 +56,21 @@ class Surface:
         a, b, c = self.vertices[self.faces.T]
         return np.cross(b - a, c - a)
 
+    def vertex_normals(self) -> Array:
+        """The outward unit normal at each vertex."""
+        size = len(self.vertices)
+        sums = np.column_stack(
+            [np.bincount(self.faces.ravel(), np.repeat(n, 3), size) for n in self.normals().T]
+        )
+        return sums / np.linalg.norm(sums, axis=1, keepdims=True).clip(1e-12)
+
     def decimated(self, edge: float, bend: float) -> "Surface":
         """Collapse edges shorter than `edge`, which grows in wide vessels, keeping the topology.
 
         An edge stays if the wall turns by more than `bend` degrees along it, so thin vessels stay round.
         """
         vertices, faces = self.vertices.copy(), self.faces.copy()
-        normals = np.column_stack(
-            [np.bincount(faces.ravel(), np.repeat(axis, 3), len(vertices)) for axis in self.normals().T]
-        ).astype(np.float64)
+        normals = self.vertex_normals()
         limits = edge * self._radii(normals) / _NARROW
         for share in (0.3, 0.45, 0.6, 0.75, 0.9, 1):
             before = np.inf
@@ -77,10 +83,9 @@ class Surface:
 
     def _radii(self, normals: Array) -> Array:
         """Roughly the largest ball in the vessel that touches each vertex, and at least `_NARROW`."""
-        inward = -normals / np.linalg.norm(normals, axis=1, keepdims=True).clip(1e-12)
         radii, fitting = np.full(len(normals), _NARROW), np.arange(len(normals))
         for radius in _NARROW * 1.3 ** np.arange(1, 8):
-            centres = (self.vertices[fitting] + radius * inward[fitting]) / self.solid.sides
+            centres = (self.vertices[fitting] - radius * normals[fitting]) / self.solid.sides
             fitting = fitting[values_at(self.solid.depth, centres) > 0.8 * radius]
             radii[fitting] = radius
         return radii
