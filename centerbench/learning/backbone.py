@@ -1,5 +1,7 @@
 """The small 3D CNN that reads the image for the methods on centerline voxels."""
 
+from itertools import pairwise
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
@@ -43,7 +45,7 @@ class Backbone(nn.Module):
     def __init__(self, width: int) -> None:
         super().__init__()
         self.encoder = encoder_stages()
-        self.narrow = nn.ModuleList(nn.Conv3d(b, a, 1) for a, b in zip(WIDTHS[:-1], WIDTHS[1:], strict=True))
+        self.narrow = nn.ModuleList(nn.Conv3d(b, a, 1) for a, b in pairwise(WIDTHS))
         self.decoder = nn.ModuleList(nn.Sequential(convolution(w, w), convolution(w, w)) for w in WIDTHS[:-1])
         self.head = nn.Conv3d(WIDTHS[0], 8, 1)
         assert self.head.bias is not None

@@ -4,7 +4,7 @@ import inspect
 from abc import abstractmethod
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, ClassVar, TypeVar
+from typing import TYPE_CHECKING, ClassVar, TypeVar, cast
 
 import numpy as np
 
@@ -19,7 +19,7 @@ from centerbench.learning.working import axis_order, resize
 if TYPE_CHECKING:
     from centerbench.learning.network import Network
 
-Out = TypeVar("Out", Centerline, Mask)
+Out = TypeVar("Out", bound=Centerline | Mask)
 
 
 class Learned(Method[Volume, Out]):
@@ -53,7 +53,7 @@ class Learned(Method[Volume, Out]):
             answer = network.predict(working.prepare(image), context.seed)
             if isinstance(answer, Mask):
                 array = answer.array.transpose(np.argsort(axis_order(image.grid)))
-                return Mask.on(image.grid, resize(array, image.array.shape) > 0.5)
+                return cast(Out, Mask.on(image.grid, resize(array, image.array.shape) > 0.5))
             return answer
 
         return apply
@@ -71,7 +71,7 @@ class Learned(Method[Volume, Out]):
         if not path.is_file():
             where = f"there is no {path}" if context.weights else f"{self.name} has no bundled weights"
             raise InputError(
-                f"{where}: make weights with `train --methods {self.name} --out DIR`, and pass `--weights DIR`"
+                f"{where}: run `train --methods {self.name} --out DIR`, and pass `--weights DIR`"
             )
         if (owner := read_header(path).method) != self.name:
             raise InputError(f"{path} holds weights for {owner}: rename it to {owner}.safetensors")

@@ -29,7 +29,7 @@ class Tile:
 
     def owns(self, points: Array) -> Array:
         """Which of these points, in the tile's own indices, lie in a voxel of the core."""
-        return ((points >= self.low - 0.5) & (points < self.high - 0.5)).all(axis=1)
+        return np.asarray(((points >= self.low - 0.5) & (points < self.high - 0.5)).all(axis=1))
 
 
 def box(low: Array, high: Array) -> tuple[slice, ...]:

@@ -117,7 +117,7 @@ class _Trees:
         return len(self.courses) - 1
 
     def branch(self, parent: int, place: float, turn: float, length: float, calibre: float) -> int:
-        """Grow a branch from a share `place` of the way along `parent`. Returns `parent` if there is no room."""
+        """Grow a branch a share `place` of the way along `parent`. Without room, return `parent`."""
         trunk = self.courses[parent]
         node = round(place * (len(trunk.points) - 1))
         start = trunk.latitude[node], trunk.longitude[node], trunk.heading[node] + turn

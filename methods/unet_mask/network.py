@@ -42,7 +42,7 @@ class MaskUnet(Network[Mask]):
         self.head = nn.Conv3d(16, 1, 1)
         assert self.head.bias is not None
         nn.init.constant_(self.head.bias, -3.0)  # vessels fill a few per cent of a volume
-        self.to(memory_format=torch.channels_last_3d)  # type: ignore[call-overload]
+        self.to(memory_format=torch.channels_last_3d)
 
     def forward(self, image: Tensor) -> Tensor:
         levels = [self.down[0](image[:, None])]

@@ -51,7 +51,7 @@ class GraphTransformer(Network[Centerline]):
         super().__init__()
         self.backbone = Backbone(WIDTH)
         self.pair_tokens = nn.Parameter(torch.randn(2, WIDTH))  # the relation token and the radius token
-        # With ReLU or GELU, torch infers through a fused kernel that reads our attention bias as a boolean mask.
+        # With ReLU or GELU, torch infers through a fused kernel that takes our bias for a boolean mask.
         self.layers = nn.ModuleList(
             nn.TransformerEncoderLayer(
                 WIDTH, 4, 2 * WIDTH, 0, functional.silu, batch_first=True, norm_first=True

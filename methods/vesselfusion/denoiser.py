@@ -7,6 +7,7 @@ Transformer learns what rows can tell each other, and corrects the attention's l
 
 import math
 from dataclasses import dataclass
+from itertools import pairwise
 
 import torch
 from torch import Tensor, nn
@@ -65,7 +66,7 @@ class Denoiser(nn.Module):
         """Deterministic DDIM. It ends on the last clean estimate, as the noise estimate is 0/0 at time 0."""
         times = torch.linspace(1, 0, steps + 1, device=noise.device)
         rows = clean = noise
-        for now, then in zip(times[:-1], times[1:], strict=True):
+        for now, then in pairwise(times):
             clean = self(rows, now.expand(len(rows)), candidates)
             noise = (rows - gamma(now).sqrt() * clean) / (1 - gamma(now)).sqrt()
             rows = gamma(then).sqrt() * clean + (1 - gamma(then)).sqrt() * noise

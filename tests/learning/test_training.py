@@ -1,0 +1,124 @@
+from dataclasses import replace
+from itertools import count
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+import torch
+
+from centerbench import Case, Centerline, Context, DatasetInfo, Grid, InputError, Volume
+from centerbench.core.training import TrainingJob
+from centerbench.geometry.tubes import tube_mask
+from centerbench.learning import training
+from centerbench.learning.weights import read_header
+from centerbench.methods.unet import Unet
+from centerbench.methods.unet_mask import UnetMask
+from centerbench.methods.unet_mask.network import focal_tversky
+from centerbench.methods.vesselformer import VesselFormer
+from centerbench.methods.vesselfusion import VesselFusion
+from centerbench.metrics.points import point_scores
+
+GRID = Grid((14, 16, 16), np.diag([1.1, 1.0, 1.0, 1.0]), "µm")
+
+
+def tube_case(seed):
+    rng = np.random.default_rng(seed)
+    ends = np.c_[rng.uniform(3, 12, 2), [0, 15], rng.uniform(3, 12, 2)]
+    line = Centerline(ends, [[0, 1]], [1.5, 1.5], unit="µm")
+    mask = tube_mask(line, GRID)
+    image = Volume.on(GRID, mask.array + rng.normal(0, 0.1, GRID.shape))
+    return Case(str(seed), str(seed), "", None, lambda: image, lambda: mask, lambda: line)
+
+
+@pytest.fixture(autouse=True)
+def one_second_a_step(monkeypatch):
+    """Makes a budget a number of steps, so that these tests do not depend on the machine's speed."""
+    monkeypatch.setattr(training, "time", SimpleNamespace(perf_counter=count().__next__))
+
+
+def job(out, steps, **changes):
+    cases = [tube_case(seed) for seed in range(22)]
+    return TrainingJob(DatasetInfo("tubes", "1"), cases[:20], cases[20:], out, steps / 60, **changes)
+
+
+@pytest.mark.parametrize("method", [Unet(), VesselFusion(), VesselFormer()], ids=lambda m: m.name)
+def test_each_method_learns_an_easy_task(method, tmp_path):
+    record = method.train(job(tmp_path, 180, command="the command"))
+    assert (record.dataset, record.steps, record.command) == ("tubes", 180, "the command")
+    assert method.trained_on(Context(weights=tmp_path)) == record
+    apply, unseen = method.setup(Context(weights=tmp_path)), [tube_case(seed) for seed in range(50, 54)]
+    assert np.mean([point_scores(apply(c.image), c.reference, GRID)["f1_r2"] for c in unseen]) > 0.8
+
+
+def test_the_segmenter_learns_and_answers_on_the_given_grid(tmp_path):
+    UnetMask().train(job(tmp_path, 60))
+    case = tube_case(50)
+    mask = UnetMask().setup(Context(weights=tmp_path))(case.image)
+    assert mask.grid.matches(GRID)
+    assert 2 * (mask.array & case.mask.array).sum() / (mask.array.sum() + case.mask.array.sum()) > 0.8
+
+
+def test_focal_tversky_by_hand():
+    loss = focal_tversky(torch.tensor([1.0, 1, 0, 0, 0]), torch.tensor([1.0, 0, 1, 1, 0]))
+    assert loss.item() == pytest.approx((1 - 2 / (2 + 0.3 + 1.4)) ** 0.75)
+
+
+def test_training_resumes_from_its_checkpoint(tmp_path, monkeypatch):
+    monkeypatch.setattr(training, "CHECKPOINT_SECONDS", 2.5)
+
+    def interrupt(done, message):
+        if done > 0.6:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        VesselFormer().train(job(tmp_path, 12, progress=interrupt))
+    lines = []
+    record = VesselFormer().train(job(tmp_path, 12, progress=lambda done, message: lines.append(message)))
+    assert lines[0].startswith("step 7,")
+    assert record.steps == 12
+    assert [path.name for path in tmp_path.iterdir()] == ["vesselformer.safetensors"]
+
+
+@pytest.fixture
+def trained(tmp_path):
+    VesselFormer().train(job(tmp_path, 2))
+    return tmp_path / "vesselformer.safetensors"
+
+
+def test_finished_weights_are_never_overwritten(trained):
+    before = trained.read_bytes()
+    assert VesselFormer().train(job(trained.parent, 2)) == read_header(trained).record
+    with pytest.raises(InputError, match="another --out"):
+        VesselFormer().train(job(trained.parent, 2, seed=1))
+    assert trained.read_bytes() == before
+
+
+@pytest.mark.parametrize(
+    ("damage", "message"),
+    [
+        (lambda data: data[:-100], "cut short"),
+        (lambda data: b"not weights", "cut short"),
+        (lambda data: data[:-50] + bytes([data[-50] ^ 1]) + data[-49:], "has changed"),
+        (lambda data: data.replace(b'format\\": 1', b'format\\": 9'), "newer centerbench"),
+    ],
+)
+def test_damaged_weights_are_refused(trained, damage, message):
+    trained.write_bytes(damage(trained.read_bytes()))
+    with pytest.raises(InputError, match=message):
+        VesselFormer().setup(Context(weights=trained.parent))
+
+
+def test_missing_or_foreign_weights_are_refused(trained):
+    with pytest.raises(InputError, match="no bundled weights"):
+        UnetMask().setup(Context())
+    with pytest.raises(InputError, match="train --methods unet "):
+        Unet().setup(Context(weights=trained.parent))
+    trained.rename(trained.with_name("unet.safetensors"))
+    with pytest.raises(InputError, match="weights for vesselformer"):
+        Unet().setup(Context(weights=trained.parent))
+
+
+def test_a_case_without_an_answer_is_named(tmp_path):
+    bare = replace(tube_case(30), id="bare", load_mask=None)
+    with pytest.raises(InputError, match=r"case bare .* mask"):
+        UnetMask().train(replace(job(tmp_path, 2), validation=[bare]))
