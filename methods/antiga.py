@@ -55,7 +55,7 @@ class Antiga(Method[Mask, Centerline]):
                 "crop the mask, or remove its noise with despeckle"
             )
         points = wall.vertices + _SWELL * solid.sides.min() * wall.vertex_normals()
-        centres, radii, labels, neighbours = _voronoi(points, wall.labels, vessels.shape * solid.sides)
+        centres, radii, labels, neighbours = _voronoi(points, wall.labels, solid.sides * vessels.shape)
         diagram = Lattice.of_table(centres / solid.sides, solid.sides, neighbours)
         # The axis of a vessel one voxel thick passes between its voxels, where the mask interpolates to 1/4.
         inner = map_coordinates(vessels, diagram.indices.T, np.float32, order=1, mode="grid-constant") > 0.2

@@ -10,6 +10,7 @@ from centerbench import Centerline, Context, InputError, Mask, Method, Range
 from centerbench.core.errors import require
 from centerbench.core.volume import Array
 
+MAX_POINTS = 800_000
 BEND = 80  # degrees
 _CGAL_COLLAPSE = 0.002  # of the diagonal of the mesh's box
 _TETRAHEDRON = (
@@ -23,9 +24,9 @@ class Tagliasacchi(Method[Mask, Centerline]):
     """Tagliasacchi's contraction of the wall by mean curvature flow, from CGAL. It keeps wide loops."""
 
     edge: float = 0.7
-    """The gap between samples of a thin vessel's wall, in largest voxel sides. It grows with the radius."""
+    """The gap between samples of a thin vessel's wall, in mean voxel sides. It grows with the radius."""
     collapse: float = 0.3
-    """Edges that contract below this length are collapsed. In largest voxel sides."""
+    """Edges that contract below this length are collapsed. In mean voxel sides."""
     smoothing: int = 5
     """Passes of smoothing of the wall."""
     dust: int = 8
@@ -49,7 +50,14 @@ class Tagliasacchi(Method[Mask, Centerline]):
 
         contract = require("compas_cgal.skeletonization", "mesh").mesh_skeleton
         solid = Solid.of(mask)
-        wall = Surface.around(solid, dust=self.dust, smoothing=self.smoothing).decimated(self.edge, BEND)
+        # The largest side would be too coarse on flat voxels, where small loops and branches would be lost.
+        edge, collapse = np.multiply((self.edge, self.collapse), solid.sides.mean())
+        wall = Surface.around(solid, dust=self.dust, smoothing=self.smoothing).decimated(edge, BEND)
+        if (size := np.bincount(wall.labels, minlength=1).max()) > MAX_POINTS:
+            raise InputError(
+                f"tagliasacchi: one piece's wall needs {size:,} points and the limit is {MAX_POINTS:,}: "
+                "crop the mask, or raise edge"
+            )
         # Points from a grid lie many to a sphere, which leaves the Voronoi poles undefined.
         vertices = wall.vertices + np.random.default_rng(0).uniform(-0.005, 0.005, wall.vertices.shape)
         faces = wall.faces[np.argsort(wall.labels[wall.faces[:, 0]], kind="stable")]
@@ -58,7 +66,7 @@ class Tagliasacchi(Method[Mask, Centerline]):
         # CGAL scales its edge length and its stopping rule to the whole mesh, so each piece goes alone.
         for piece in np.split(faces, starts)[1:]:
             used, corners = np.unique(piece, return_inverse=True)
-            segments = _contracted(contract, vertices[used], corners.reshape(-1, 3), self.collapse)
+            segments = _contracted(contract, vertices[used], corners.reshape(-1, 3), collapse)
             points, ends = np.unique(segments.reshape(-1, 3), axis=0, return_inverse=True)
             parts.append(Centerline(points / solid.sides, ends.reshape(-1, 2)))
         traced = np.array([len(part.points) > 0 for part in parts], bool)

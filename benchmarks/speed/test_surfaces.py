@@ -27,9 +27,9 @@ def crop(network_mask):
     return Mask(solid.labels == solid.sizes.argmax(), np.diag([*solid.sides, 1]))
 
 
-def wall_of(mask, method, bend, decimated):
-    wall = Surface.around(Solid.of(mask), smoothing=method.smoothing)
-    wall = wall.decimated(method.edge, bend) if decimated else wall
+def wall_of(mask, smoothing, edge, bend):
+    wall = Surface.around(Solid.of(mask), smoothing=smoothing)
+    wall = wall.decimated(edge, bend) if edge else wall
     # Like ours, the peers need points that do not lie many to a sphere.
     jitter = np.random.default_rng(0).uniform(-0.005, 0.005, wall.vertices.shape)
     return wall.vertices + Solid.of(mask).corner * mask.spacing + jitter, wall.faces
@@ -47,7 +47,7 @@ def test_vmtk(benchmark, crop, decimated, tmp_path):
     if not python:
         pytest.skip("CENTERBENCH_VMTK_PYTHON does not name a Python that has vmtk")
     ours = antiga.Antiga()(crop)
-    vertices, faces = wall_of(crop, antiga.Antiga(), antiga.BEND, decimated)
+    vertices, faces = wall_of(crop, antiga.Antiga.smoothing, antiga.Antiga.edge * decimated, antiga.BEND)
     np.savez(tmp_path / "wall.npz", vertices=vertices, faces=faces, ends=ours.points[ours.degrees == 1])
     command = [python, Path(__file__).with_name("vmtk_peer.py"), tmp_path / "wall.npz"]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as peer:
@@ -69,5 +69,6 @@ def test_tagliasacchi_ours(benchmark, crop):
 @CURVATURE
 def test_skeletor_on_the_decimated_wall(benchmark, crop):
     contract = pytest.importorskip("skeletor").skeletonize.by_mean_curvature
-    wall = wall_of(crop, tagliasacchi.Tagliasacchi(), tagliasacchi.BEND, decimated=True)
+    ours = tagliasacchi.Tagliasacchi()
+    wall = wall_of(crop, ours.smoothing, ours.edge * crop.spacing.mean(), tagliasacchi.BEND)
     assert len(benchmark.pedantic(contract, (wall,), {"progress": False}, rounds=1).edges)

@@ -138,7 +138,7 @@ def _march(
                 continue
             arrival[node], root[node] = time, seed
             for k in range(len(offsets)):
-                other = np.int64(lookup[base[node] + offsets[k]])
+                other = lookup[base[node] + offsets[k]] + 0  # widened, as the heap holds 64 bits
                 if other < 0 or root[other] >= 0:
                     continue
                 square = 0.0

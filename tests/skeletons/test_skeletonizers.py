@@ -167,6 +167,13 @@ def test_too_large_a_wall_is_refused(name, monkeypatch):
         run(name, fork()[0])
 
 
+@pytest.mark.parametrize("name", ["antiga", pytest.param("tagliasacchi", marks=NEEDS_CGAL)])
+def test_too_many_samples_are_refused(name, monkeypatch):
+    monkeypatch.setattr(f"centerbench.methods.{name}.MAX_POINTS", 100)
+    with pytest.raises(InputError, match="the limit is 100"):
+        run(name, fork()[0])
+
+
 @pytest.mark.parametrize(
     "name",
     [
