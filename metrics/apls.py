@@ -49,25 +49,39 @@ def _one_way(curve: "Curve", other: "Curve") -> float:
     # between the points at which they start, so that the shortest paths count too.
     lengths = curve.chains.lengths
     counts = 2 * np.ceil(lengths / lengths.sum() * _CONTROL_POINTS / 2 * (1 - 1e-9)).astype(np.int64)
-    starts = _choose(_control_points(curve, counts), 3 * counts.sum() + len(other.chains.lengths))
+    starts = _control_points(curve, counts)
+    piece = curve.pieces[curve.chains.halves[curve.chains.offsets[:-1]] >> 1]
+    pairs = starts.weights * np.bincount(piece, lengths)[piece[starts.branch]]
+    # Starts that are missing score 0 whatever their paths, so they are counted exactly and never followed.
+    present = _snap(starts.points, other)[0]
+    if not present.any():
+        return 0.0
+    share_present = pairs[present].sum() / pairs.sum()
+    starts = _ControlPoints(*(values[present] for values in starts._replace(weights=pairs)))
+    starts = _choose(starts, 3 * counts.sum() + len(other.chains.lengths))
+    similarities = _similarities(curve, other, starts, 2 * counts)
+    return min(float(share_present * np.average(similarities, weights=starts.weights)), 1.0)
+
+
+def _similarities(curve: "Curve", other: "Curve", starts: "_ControlPoints", counts: Array) -> Array:
+    """For each start, the mean similarity of its paths to `counts` points on each branch."""
     count = len(starts.weights)
     branch, distance, points, weights = map(
-        np.concatenate, zip(_control_points(curve, 2 * counts), starts, strict=True)
+        np.concatenate, zip(_control_points(curve, counts), starts, strict=True)
     )
     own = _Routes(curve, branch, distance, count)
     found, branch, distance = _snap(points, other)
     del points
-    theirs = _Routes(other, branch, distance, count)
+    theirs, weights = _Routes(other, branch, distance, count), weights[:-count]
 
-    credit = total = 0.0
+    means = np.empty(count)
     for batch in np.array_split(np.arange(count), min(count, 1 + len(branch) // 10_000)):
         paths = own.lengths_from(batch)
-        connected = np.isfinite(paths) & (paths > 0)
-        total += starts.weights[batch] @ (connected @ weights[:-count])
-        if (compared := connected & np.outer(found[batch - count], found[:-count])).any():
-            ratios = np.divide(theirs.lengths_from(batch), paths, np.zeros_like(paths), where=compared)
-            credit += starts.weights[batch] @ ((1 - np.abs(1 - ratios)).clip(0) @ weights[:-count])
-    return min(float(credit / total), 1.0) if total else 0.0
+        connected = np.isfinite(paths)
+        compared = connected & (paths > 0) & found[:-count]
+        ratios = np.divide(theirs.lengths_from(batch), paths, np.zeros_like(paths), where=compared)
+        means[batch] = ((1 - np.abs(1 - ratios)).clip(0) @ weights) / (connected @ weights)
+    return means
 
 
 def _snap(points: Array, curve: "Curve") -> tuple[Array, Array, Array]:

@@ -76,7 +76,7 @@ def _reference_paths(reference: Centerline) -> list[Array]:
     if len(tips) > _MOST_PATHS:
         tips = tips[((np.arange(_MOST_PATHS) + 0.5) / _MOST_PATHS * len(tips)).astype(int)]
     nodes = np.column_stack([reference.points, reference.radii])
-    return [nodes[forest.path_to(tip)] for tip in tips]
+    return [nodes[forest.path_to(tip)] for tip in tips.tolist()]
 
 
 def _resampled(path: Array, step: float) -> Array:

@@ -55,7 +55,7 @@ class Grid:
 
     def contains(self, voxels: Array) -> Array:
         """Which of these (N, 3) integer indices lie in the array."""
-        return ((voxels >= 0) & (voxels < self.shape)).all(axis=-1)
+        return np.asarray(((voxels >= 0) & (voxels < self.shape)).all(axis=-1))
 
     def resized(self, shape: tuple[int, ...]) -> "Grid":
         """The same box, divided into another number of voxels."""

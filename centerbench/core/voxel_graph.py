@@ -169,7 +169,7 @@ def _kept_edges(neighbours: Array, legs: Array, joined: Array) -> Array:
                 elif size:
                     alias[column[size - 1]] = column[0] if size == 2 else _ZERO
             if not in_triangle:
-                a, b = _find(piece, start), _find(piece, np.int64(end))
+                a, b = _find(piece, start), _find(piece, end)
                 if a != b:
                     piece[max(a, b)] = min(a, b)
                     alias[edge] = _ZERO

@@ -32,8 +32,8 @@ def junctions(curve: Curve) -> Landmarks:
     links = (np.cumsum(forks) - 1)[curve.chains.ends[inner_branches(curve)]]
     count, cluster = Centerline(graph.points[forks], links).components()
     values = np.column_stack([graph.points, _radii(graph)])[forks]
-    means = np.column_stack([np.bincount(cluster, column, count) for column in values.T])
-    means = means / np.bincount(cluster, minlength=count)[:, None]
+    sums = np.column_stack([np.bincount(cluster, column, count) for column in values.T])
+    means = sums / np.bincount(cluster, minlength=count)[:, None]
     return Landmarks(means[:, :3], means[:, 3])
 
 

@@ -13,7 +13,8 @@ from centerbench.geometry.raster import draw_array
 def wall_distance(centerline: Centerline, grid: Grid, reach: float) -> Array:
     """Each voxel centre's distance to the nearest tube wall: negative inside, and capped at `reach`.
 
-    The radius varies linearly along an edge, and a lone node is a ball. The result is float32, in world units.
+    The radius varies linearly along an edge, and a lone node is a ball.
+    The result is float32, in world units.
     """
     if centerline.radii is None:
         raise InputError("tubes need a centerline with radii")

@@ -163,6 +163,7 @@ def test_every_family_loads_without_the_heavy_libraries():
     assert not {"numba", "scipy"} & set(loaded.split())
 
 
-def test_every_column_is_documented():
+def test_every_column_is_documented_and_the_example_runs():
     page = (ROOT / "docs" / "metrics.md").read_text(encoding="utf-8")
     assert [key for key in COLUMNS if f"`{key}`" not in page and key[-3:] not in ("_r2", "_r3")] == []
+    exec(page.split("```python")[1].split("```")[0], {})
