@@ -10,6 +10,7 @@ from collections.abc import Callable, Hashable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, Future, ThreadPoolExecutor, as_completed, wait
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, replace
+from multiprocessing import resource_tracker
 from multiprocessing.context import SpawnContext, SpawnProcess
 from pathlib import Path
 from queue import SimpleQueue
@@ -158,6 +159,8 @@ class Workers:
 
     def __enter__(self) -> "Workers":
         self.folder = self._stack.enter_context(_scratch_folder())
+        if self.limits.jobs and os.name == "posix":
+            _start_tracker()
         self._idle: SimpleQueue[Worker] = SimpleQueue()
         for index in range(max(1, self.limits.jobs)):
             (self.folder / str(index)).mkdir()
@@ -202,6 +205,15 @@ def _scratch_folder() -> Iterator[Path]:
             guard = subprocess.Popen(command, stdin=subprocess.PIPE, start_new_session=True)
             stack.callback(guard.communicate, b"\n")
         yield Path(name)
+
+
+def _start_tracker() -> None:
+    """Workers end by a signal. Python's tracker frees their semaphores, and need not warn of doing so."""
+    sys.warnoptions.append("ignore:resource_tracker")
+    try:
+        resource_tracker.ensure_running()
+    finally:
+        sys.warnoptions.pop()
 
 
 class _Process(SpawnProcess):
