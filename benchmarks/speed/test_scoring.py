@@ -8,6 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from scipy.spatial import KDTree
 
 from centerbench import Centerline, Comparison
 from centerbench.registry.plugins import Registry
@@ -17,11 +18,12 @@ rng = np.random.default_rng
 
 
 def network(nodes):
-    """Bent vessels of 30 nodes each, along three in five of the edges of a shaken lattice."""
+    """Bent vessels of 30 nodes each, along about half of the edges of a shaken lattice."""
     random, side = rng(0), int(np.ceil((nodes / 55) ** (1 / 3))) + 1
-    lattice = Centerline.from_voxels(np.ones((side,) * 3), np.diag([25, 25, 25, 1]))
-    corners = lattice.points + random.normal(0, 4, lattice.points.shape)
-    pairs = random.permutation(lattice.edges)[: nodes // 30]
+    corners = 25.0 * np.indices((side,) * 3).reshape(3, -1).T
+    pairs = KDTree(corners).query_pairs(26, output_type="ndarray")
+    pairs = random.permutation(pairs)[: nodes // 30]
+    corners += random.normal(0, 4, corners.shape)
     share = np.linspace(0, 1, 32)[1:-1, None]
     inner = corners[pairs[:, :1]] * (1 - share) + corners[pairs[:, 1:]] * share
     inner += np.sin(np.pi * share) * random.normal(0, 3, (len(pairs), 1, 3))
@@ -68,5 +70,5 @@ def test_scoring(benchmark, nodes, predict):
     benchmark.extra_info.update(nodes=len(reference.points), peak_mb=tracemalloc.get_traced_memory()[1] >> 20)
     tracemalloc.stop()
     scores = benchmark.pedantic(score, (prediction, reference), rounds=3 if nodes < 10**5 else 1)
-    assert benchmark.extra_info["peak_mb"] < 2000
+    assert len(reference.points) >= nodes and benchmark.extra_info["peak_mb"] < 2000
     assert (scores["length_f1"] > 0.9) == (predict in (near, fragments))
