@@ -19,8 +19,11 @@ def true_lengths(centerline: Centerline, voxel_size: float = 1.0, grid: Grid | N
     """
     points, edges, lengths = centerline.points, centerline.edges, centerline.edge_lengths
     sides = _sides(centerline)
+    # The three bends of a triangle cancel too, but it is no staircase.
+    in_triangle = np.flatnonzero((sides[sides[:, 0]] == sides[:, 1:]).any(axis=1))
+    sides[in_triangle] = in_triangle[:, None]
     bends = points[sides[:, 0]] + points[sides[:, 1]] - 2 * points
-    inner = centerline.degrees == 2
+    inner = sides[:, 0] != sides[:, 1]
     if not inner.any():
         return lengths
     noise = _EQUAL * np.median(lengths)

@@ -210,6 +210,11 @@ def test_a_voxel_helix_keeps_its_length():
     assert total_length(Centerline.from_indices(draw(helix))) == pytest.approx(exact, rel=0.02)
 
 
+def test_a_triangle_keeps_its_length():
+    triangle = Centerline([[0, 0, 0], [3, 0, 0], [0, 4, 0]], [[0, 1], [1, 2], [2, 0]])
+    assert total_length(triangle, 5) == pytest.approx(12)
+
+
 def test_corners_and_junctions_keep_their_length():
     plus, ring = np.zeros((11, 11, 1), bool), np.ones((10, 10, 1), bool)
     plus[5] = plus[:, 5] = True
