@@ -1,17 +1,16 @@
 """The user's own data."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from centerbench import Case, Dataset, DatasetInfo, InputError
+from centerbench import Case, Dataset, DatasetInfo, Grid, InputError
 from centerbench.core.dataset import Split
 from centerbench.io.cases import THINNING, CaseFiles
 from centerbench.io.layouts import Layout, find_layout
 from centerbench.io.paths import TIFF, entries, extension
-from centerbench.io.settings import Settings, read_settings
-from centerbench.io.units import user_spacing, user_unit
+from centerbench.io.settings import EVERY_CASE, folder_settings
 
 
 @dataclass(frozen=True)
@@ -57,28 +56,20 @@ class Folder(Dataset):
             if home == split
         ]
 
+    def grid(self, case: Case) -> Grid:
+        shapes, grid = self._layout.settings.scoring_shape, super().grid(case)
+        shape = shapes.get(case.id, shapes.get(EVERY_CASE))
+        return grid.resized(shape) if shape else grid
+
     def tolerance(self, case: Case) -> float:
-        return self._layout.settings.tolerance or super().tolerance(case)
+        tolerances = self._layout.settings.tolerance
+        return tolerances.get(case.id, tolerances.get(EVERY_CASE)) or super().tolerance(case)
 
     @cached_property
     def _layout(self) -> Layout:
         folder = Path(self.data).absolute()
-        tomls = [path for path in entries(folder) if path.name.casefold().startswith("dataset.toml")]
-        if tomls and tomls[0].suffix.casefold() != ".toml":
-            raise InputError(f"{tomls[0]} would be ignored: name it dataset.toml, or remove it")
-        settings = read_settings(tomls[0]) if tomls else Settings()
-        how = settings.reading
-        if self.spacing is not None:
-            how = replace(how, spacing=tuple(user_spacing(self.spacing).tolist()))
-            settings = replace(settings, spacings={})
-        how = replace(
-            how,
-            unit=how.unit if self.unit is None else user_unit(self.unit),
-            dark=how.dark if self.dark is None else self.dark,
-            label=how.label if self.label is None else self.label,
-            channel=how.channel if self.channel is None else self.channel,
-        )
-        return find_layout(folder, replace(settings, reading=how))
+        options = self.spacing, self.unit, self.dark, self.label, self.channel
+        return find_layout(folder, folder_settings(folder).overridden(*options))
 
     def _is_microscopy(self) -> bool:
         if unit := self._layout.settings.reading.unit:

@@ -3,8 +3,6 @@
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-import numpy as np
-
 from centerbench.core.centerline import Centerline
 from centerbench.core.dataset import Case
 from centerbench.core.errors import InputError
@@ -15,7 +13,7 @@ from centerbench.io.centerlines import read_centerline, skeleton_graph
 from centerbench.io.fingerprints import content_hash, digest, revision
 from centerbench.io.labels import Label
 from centerbench.io.paths import SURFACES, VOXELS, extension
-from centerbench.io.volumes import read_grid, read_mask, read_volume
+from centerbench.io.volumes import lent_spacing, read_grid, read_mask, read_volume
 
 THINNING = "lee"
 """The method whose result `thin_centerline` gives."""
@@ -99,9 +97,8 @@ class CaseFiles:
         how = self.reading
         if extension(path) in SURFACES:
             return read_mask(path, spacing=how.spacing, unit=how.unit, ras=how.ras, grid=grid)
-        bare = grid is not None and _states_no_geometry(path, grid)
-        spacing = grid.spacing if grid and bare else how.spacing
-        mask = read_mask(path, spacing=spacing, unit=how.unit, label=label)
+        lent = lent_spacing(path, grid)
+        mask = read_mask(path, spacing=how.spacing if lent is None else lent, unit=how.unit, label=label)
         if grid is None:
             return mask
         if not grid_in_unit(mask.grid, grid.unit).matches(grid):
@@ -110,14 +107,3 @@ class CaseFiles:
                 f"{grid}. Save the first again with the second's size and header"
             )
         return Mask.on(grid, mask.array)
-
-
-def _states_no_geometry(path: Path, grid: Grid) -> bool:
-    """Whether a mask was saved as a bare array, beside an image that has only a spacing to lend it."""
-    if not np.allclose(grid.affine, np.diag([*grid.spacing, 1])):
-        return False
-    try:
-        own = read_grid(path)
-    except InputError:  # it states part of a spacing, or is damaged: reading it in full tells which
-        return True
-    return own.unit == "voxel" and np.array_equal(own.affine, np.eye(4))

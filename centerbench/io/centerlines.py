@@ -9,7 +9,7 @@ import numpy as np
 
 from centerbench.core.centerline import Centerline
 from centerbench.core.errors import InputError
-from centerbench.core.volume import Grid, Mask
+from centerbench.core.volume import Array, Grid, Mask
 from centerbench.geometry.raster import draw
 from centerbench.geometry.units import in_unit, scaled
 from centerbench.io import volumes
@@ -27,6 +27,7 @@ _MODULES = {
     **dict.fromkeys((".csv", ".tsv", ".fcsv"), "point_lists"),
 }
 WRITABLE = tuple(suffix for suffix in GRAPHS if suffix != ".fcsv")
+MOST_BURIED = 0.05
 
 
 def read_centerline(
@@ -75,9 +76,24 @@ def write_centerline(
 
 def skeleton_graph(mask: Mask, path: Path) -> Centerline:
     """The graph of a voxel skeleton that was read from `path`."""
+    from centerbench.core.voxel_graph import nonzero_voxels
+
     with reading(path):
         check_nodes(int(np.count_nonzero(mask.array)))
-    return replace(Centerline.from_voxels(mask.array, mask.affine), unit=mask.unit)
+        voxels = nonzero_voxels(mask.array)
+        if (solid := _buried_share(voxels, mask)) > MOST_BURIED:
+            raise InputError(
+                f"it is a solid mask, not a centerline ({solid:.0%} of its voxels are inside it): "
+                "thin it first, as with `centerbench extract --method lee`"
+            )
+    return replace(Centerline.from_indices(voxels, mask.affine), unit=mask.unit)
+
+
+def _buried_share(voxels: Array, mask: Mask) -> float:
+    """The share of voxels whose six neighbours are all set. In a skeleton, only a rare junction's are."""
+    probes = voxels[:: 1 + len(voxels) // 10_000, None] + np.vstack([np.eye(3), -np.eye(3)]).astype(int)
+    inner = probes[mask.grid.contains(probes).all(axis=1)]
+    return float(mask.array[tuple(inner.T)].all(axis=0).sum() / max(len(probes), 100))
 
 
 def _module(path: Path) -> ModuleType:

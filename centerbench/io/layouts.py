@@ -47,6 +47,9 @@ def find_layout(folder: Path, settings: Settings) -> Layout:
             f"{folder} holds no volumes that we read: put them in images/ or masks/, with one file or "
             "one folder of slices for each case"
         )
+    if not layout.images and "thin" not in settings.stated:
+        # Skeletonizers are then all that can run, and one of them must not be the judge of the others.
+        layout = replace(layout, settings=replace(settings, reading=replace(settings.reading, thin=False)))
     kinds = {"image": layout.images, "mask": layout.masks, "centerline": layout.centerlines}
     _check_pairs({kind: files for kind, files in kinds.items() if files}, settings.exclude)
     return layout
@@ -91,9 +94,8 @@ def _loose(folder: Path, settings: Settings) -> Layout:
     """Volumes with no ground truth: all images, or all masks."""
     files = _volumes(folder, loose=True)
     first = next((path for name, path in files.items() if name not in settings.exclude), None)
-    how = settings.reading
-    if first and (how.label or is_mask(first)):
-        return Layout({}, files, {}, replace(settings, reading=replace(how, thin=False)))
+    if first and (settings.reading.label or is_mask(first)):
+        return Layout({}, files, {}, settings)
     return Layout(files, {}, {}, settings)
 
 

@@ -11,11 +11,12 @@ from centerbench.core.dataset import Split
 from centerbench.core.errors import InputError
 from centerbench.io.cases import Reading
 from centerbench.io.guards import MAX_SETTINGS_BYTES, check_bytes, reading
-from centerbench.io.paths import some
+from centerbench.io.paths import entries, some
 from centerbench.io.text import read_text
-from centerbench.io.units import user_spacing, user_unit
+from centerbench.io.units import Spacing, user_spacing, user_unit
 
 SPLITS: tuple[Split, ...] = ("train", "validation", "test")
+EVERY_CASE = ""
 _SPLIT_NAMES = {"training": "train", "val": "validation", "valid": "validation", "testing": "test"}
 
 
@@ -27,11 +28,34 @@ class Settings:
     synthetic: bool = False
     reference_method: str | None = None
     ranking: str | None = None
-    tolerance: float | None = None
+    tolerance: Mapping[str, float] = field(default_factory=dict)
+    """By case, like `scoring_shape`. `EVERY_CASE` stands for all."""
+    scoring_shape: Mapping[str, tuple[int, ...]] = field(default_factory=dict)
     exclude: tuple[str, ...] = ()
     spacings: Mapping[str, tuple[float, ...]] = field(default_factory=dict)
     splits: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     groups: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    stated: frozenset[str] = frozenset()
+    """The keys that the file gives."""
+
+    def overridden(
+        self,
+        spacing: Spacing | None = None,
+        unit: str | None = None,
+        dark: bool | None = None,
+        label: str | None = None,
+        channel: int | None = None,
+    ) -> "Settings":
+        """With the options that were given in place of the keys of the same name."""
+        given: dict[str, Any] = {
+            "spacing": None if spacing is None else tuple(user_spacing(spacing).tolist()),
+            "unit": None if unit is None else user_unit(unit),
+            "dark": dark,
+            "label": label,
+            "channel": channel,
+        }
+        how = replace(self.reading, **{key: value for key, value in given.items() if value is not None})
+        return replace(self, reading=how, spacings=self.spacings if spacing is None else {})
 
     def reading_of(self, case: str) -> Reading:
         return replace(self.reading, spacing=self.spacings.get(case, self.reading.spacing))
@@ -39,7 +63,8 @@ class Settings:
     def assign(self, cases: Collection[str]) -> dict[str, tuple[str, str | None]]:
         """Each case's split and group. Cases that no split lists are `test`, unless that is listed too."""
         known = {*cases, *self.exclude}
-        _check_cases(self.spacings, known, "spacings")
+        for key in ("spacings", "tolerance", "scoring_shape"):
+            _check_cases([case for case in getattr(self, key) if case != EVERY_CASE], known, key)
         split, group = _owners(self.splits, known, "splits"), _owners(self.groups, known, "groups")
         if "test" in self.splits and (unlisted := [case for case in cases if case not in split]):
             raise InputError(f"no split lists {some(unlisted)}: add each to a split, or to `exclude`")
@@ -50,6 +75,14 @@ class Settings:
                     f"the group {name} spans the splits {some(sorted(spanned))}: keep its cases in one"
                 )
         return assigned
+
+
+def folder_settings(folder: Path) -> Settings:
+    """What a folder's `dataset.toml` says, if it has one."""
+    tomls = [path for path in entries(folder) if path.name.casefold().startswith("dataset.toml")]
+    if tomls and tomls[0].suffix.casefold() != ".toml":
+        raise InputError(f"{tomls[0]} would be ignored: name it dataset.toml, or remove it")
+    return read_settings(tomls[0]) if tomls else Settings()
 
 
 def read_settings(path: Path) -> Settings:
@@ -70,10 +103,11 @@ def read_settings(path: Path) -> Settings:
                 values[key] = convert(value)
             except TypeError:
                 raise InputError(f"`{key}` must be {expected}, not {value!r}") from None
+        stated = frozenset(values)
         how = Reading(**{key.name: values.pop(key.name) for key in fields(Reading) if key.name in values})
         if how.indices and (how.ras or how.centerline_unit):
             raise InputError("voxel indices have no direction or unit: drop `ras` and `centerline_unit`")
-        return Settings(how, **values)
+        return Settings(how, stated=stated, **values)
 
 
 def close_match(name: str, known: Collection[str]) -> str | None:
@@ -139,12 +173,22 @@ def _tolerance(value: Any) -> float:
     return float(value)
 
 
+def _shape(value: Any) -> tuple[int, ...]:
+    if len(_typed(list)(value)) != 3 or not all(0 < _typed(int)(side) < 2**20 for side in value):
+        raise TypeError
+    return tuple(value)
+
+
 def _names(value: Any) -> tuple[str, ...]:
     return tuple(str(_name(item)) for item in (value if isinstance(value, list) else [value]))
 
 
 def _each(convert: Callable[[Any], Any]) -> Callable[[Any], dict[str, Any]]:
     return lambda table: {name: convert(value) for name, value in _table(table).items()}
+
+
+def _one_or_each(convert: Callable[[Any], Any]) -> Callable[[Any], dict[str, Any]]:
+    return lambda value: _each(convert)(value if isinstance(value, dict) else {EVERY_CASE: value})
 
 
 _FLAG, _TEXT = (_flag, "true or false"), (_text, "text in quotation marks")
@@ -160,7 +204,8 @@ _KEYS: dict[str, tuple[Callable[[Any], Any], str]] = {
     "indices": _FLAG,
     "centerline_unit": _UNIT,
     "thin": _FLAG,
-    "tolerance": (_tolerance, "a positive number"),
+    "tolerance": (_one_or_each(_tolerance), "a positive number"),
+    "scoring_shape": (_one_or_each(_shape), "three whole numbers such as [128, 128, 64]"),
     "ranking": (lambda value: _text(value).strip().casefold(), 'a score such as "netmets_f1"'),
     "name": _TEXT,
     "credit": _TEXT,

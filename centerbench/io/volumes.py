@@ -83,6 +83,22 @@ def read_grid(path: StrPath, *, spacing: Spacing | None = None, unit: str | None
         return _grid(_open(path, voxels=False), spacing, unit)
 
 
+def is_bare(path: Path) -> bool:
+    """Whether a volume file states no geometry, or only part of a spacing, and so may be lent one."""
+    try:
+        own = read_grid(path)
+    except InputError:  # it states part of a spacing, or is damaged: reading it in full tells which
+        return True
+    return own.unit == "voxel" and np.array_equal(own.affine, np.eye(4))
+
+
+def lent_spacing(path: Path, grid: Grid | None) -> Array | None:
+    """The spacing of `grid`, for a bare array beside an image that has only a spacing to lend it."""
+    if grid and np.allclose(grid.affine, np.diag([*grid.spacing, 1])) and is_bare(path):
+        return grid.spacing
+    return None
+
+
 def is_mask(path: Path) -> bool:
     """Whether a file is a surface, a segmentation, or zeros with a few labels, rather than a grey image."""
     if extension(path) in SURFACES:

@@ -61,6 +61,9 @@ def read_dataset(text: str | Path | None, data: str | Path | None, registry: Reg
         if data:
             raise InputError(f"--dataset {name} and --data {data} are both folders: give one")
         name, data = "folder", name
+    elif not known and text:
+        remedy = suggest(name, registry.names("datasets"))
+        raise InputError(f"unknown data set {name!r}, and there is no such folder: {remedy}")
     plugin = registry.find("datasets", name)
     if data:
         if "data" not in fields(plugin.load()):

@@ -11,6 +11,7 @@ from centerbench.core.metric import Column
 from centerbench.core.results import MethodInfo, Results
 from centerbench.core.volume import Array
 from centerbench.report import statistics
+from centerbench.report.agreement import AGREEMENT, FAMILIES_NEEDED, MASK_FIT, families, has_agreement
 
 KINDS = {
     ("image", "centerline"): "Image to centerline",
@@ -66,7 +67,7 @@ class Board:
     def slug(self) -> str:
         return "-to-".join(self.kind)
 
-    @property
+    @cached_property
     def ranking_key(self) -> str:
         return _ranking_key(self.results, self.methods[0])
 
@@ -79,6 +80,10 @@ class Board:
     @property
     def median_seconds(self) -> Array:
         return np.median(self.seconds, axis=1)
+
+    @property
+    def most_memory(self) -> Array:
+        return np.fmax.reduce(self.peak_rss_mb, axis=1)
 
     @property
     def failed(self) -> Array:
@@ -109,7 +114,7 @@ class Board:
 
     @cached_property
     def ranking(self) -> Ranking | None:
-        """`None` if the ranking metric does not apply, as on data with no reference."""
+        """`None` if the ranking metric does not apply."""
         column = self.columns.get(self.ranking_key)
         if column is None or column.better is None:
             return None
@@ -147,7 +152,15 @@ def world_unit(results: Results) -> str | None:
 
 
 def _ranking_key(results: Results, method: MethodInfo) -> str:
-    return results.dataset.ranking if method.gives == "centerline" else MASK_RANKING
+    """The data set's own metric where it applies. With no reference, agreement; of too few methods, fit."""
+    if method.gives != "centerline":
+        return MASK_RANKING
+    if not has_agreement(results) or any(c.key == results.dataset.ranking for c in results.columns):
+        return results.dataset.ranking
+    family = families([m for m in results.methods if (m.takes, m.gives) == (method.takes, method.gives)])
+    voters = results.scores.loc[results.scores[AGREEMENT.key] > 0, "method"]
+    enough = len({family[name] for name in voters if name in family}) >= FAMILIES_NEEDED
+    return AGREEMENT.key if enough else MASK_FIT.key
 
 
 def _best_first(board: Board) -> list[MethodInfo]:
@@ -168,11 +181,10 @@ def _board(results: Results, methods: Sequence[MethodInfo]) -> Board:
     def numbers(key: str) -> Array:
         return frame[key].to_numpy(np.float64, na_value=np.nan).reshape(shape)
 
-    scores = {}
+    scores, ranking_key = {}, _ranking_key(results, methods[0])
     for column in results.columns:
         if column.key in frame and (column.unit != "world" or world_unit(results)):
-            ranks_by_it = column.key == _ranking_key(results, methods[0])
-            values = _counted(numbers(column.key), ok, column.worst, paired=ranks_by_it)
+            values = _counted(numbers(column.key), ok, column.worst, paired=column.key == ranking_key)
             if not np.isnan(values).all():
                 scores[column.key] = values
     columns = {column.key: column for column in results.columns if column.key in scores}

@@ -11,6 +11,7 @@ from centerbench.core.volume import Array
 from centerbench.geometry.curves import Curve, Samples
 from centerbench.geometry.units import in_unit
 from centerbench.report import drawing
+from centerbench.report.agreement import few_samples
 from centerbench.report.boards import Board, world_unit
 from centerbench.report.document import Picture, counted
 from centerbench.report.drawing import MARKERS, PALETTE, SHOWN_AT_MOST
@@ -19,7 +20,6 @@ from centerbench.report.plots import shown_note
 CASES_AT_MOST = 24
 MULTIPLES = np.arange(1, 17) / 4
 """Of each case's tolerance."""
-_SAMPLES_AT_MOST = 20_000
 _RADIUS_BINS = 6
 
 
@@ -67,14 +67,14 @@ def measure(board: Board) -> Measured | None:
         if view is None or view.reference is None or not len(view.reference.points):
             continue
         reference = Curve(view.reference, case.tolerance)
-        truth = _samples(reference)
+        truth = few_samples(reference)
         scores, found = [], []
         for method, status in zip(methods, board.status[:, index], strict=False):
             graph = results.prediction(method.name, case.id) if status == "ok" else Centerline()
             if graph is None:
                 return None
             prediction = Curve(in_unit(graph, view.reference.unit), case.tolerance)
-            own = _samples(prediction)
+            own = few_samples(prediction)
             precision = _within(own, reference) @ own.weights / (own.weights.sum() or 1)
             reached = _within(truth, prediction)
             scores.append(list(map(harmonic_mean, precision, reached @ truth.weights / truth.weights.sum())))
@@ -93,17 +93,6 @@ def recall_by_radius(measured: Measured) -> tuple[Array, Array]:
     bands = np.unique(np.searchsorted(limits, measured.radii), return_inverse=True)[1]
     sums = [np.bincount(bands, measured.lengths * row) for row in (1, measured.radii, *measured.found)]
     return sums[1] / sums[0], np.divide(sums[2:], sums[0])
-
-
-def _samples(curve: Curve) -> Samples:
-    """Fewer than the metrics take, which is enough for a figure."""
-    length = curve.graph.edge_lengths.sum()
-    dense = curve.sample(np.clip(4 * length / curve.tolerance, 1, _SAMPLES_AT_MOST))
-    if len(dense.points) <= 2 * _SAMPLES_AT_MOST:
-        return dense
-    kept = np.sort(np.random.default_rng(0).choice(len(dense.points), _SAMPLES_AT_MOST, replace=False))
-    weights = dense.weights[kept] * len(dense.points) / len(kept)
-    return Samples(dense.segment[kept], dense.along[kept], dense.points[kept], weights)
 
 
 def _within(samples: Samples, other: Curve) -> Array:

@@ -144,6 +144,12 @@ def time_field(board: Board) -> tuple[Field, list[Note]]:
     return Field("Time (s)", cells, sortable=not mixed), notes
 
 
+def memory_field(board: Board) -> tuple[Field, list[Note]]:
+    cells = [Cell(figures(peak), peak) for peak in board.most_memory.tolist()]
+    note = Note("Added memory: the most that any stage took on any case, beyond what it started with.")
+    return Field("Added memory (MB)", cells), [note]
+
+
 def failed_field(board: Board) -> tuple[Field, list[Note]]:
     cells = [Cell(f"{count}/{len(board.results.cases)}", count) for count in board.failed.tolist()]
     causes = "; ".join(

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from centerbench.core.results import Results
 from centerbench.report import curves, drawing, overlays, plots, prose, tables
+from centerbench.report.agreement import has_agreement
 from centerbench.report.boards import KINDS, Board, make_boards
 from centerbench.report.document import Block, Code, Heading, Paragraph, Table, Viewer, write_text
 from centerbench.report.latex import to_latex
@@ -75,9 +76,8 @@ def _examples(boards: Sequence[Board]) -> Iterator[Block]:
         shown = {row: examples for row in rows if (examples := overlays.examples(board, row))}
         if shown:
             yield Heading(f"{board.title}, on the images")
-            yield Paragraph(
-                (_COLORS if board.ranking else "Each method on one case.") + plots.shown_note(board)
-            )
+            colored = board.ranking and not has_agreement(board.results)
+            yield Paragraph((_COLORS if colored else "Each method's centerline.") + plots.shown_note(board))
             yield from (overlays.overlay(board, row, examples) for row, examples in shown.items())
         found += [
             (board.methods[row].name, example) for row, examples in shown.items() for example in examples

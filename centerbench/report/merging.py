@@ -8,6 +8,7 @@ import pandas as pd
 
 from centerbench.core.errors import InputError
 from centerbench.core.results import CaseInfo, CaseView, Results
+from centerbench.report.agreement import with_agreement, without_agreement
 
 _REMEDY = "run the methods on the same data with the same options, or report each folder alone"
 
@@ -19,6 +20,9 @@ def merge(parts: Sequence[Results]) -> Results:
     """
     if not parts:
         raise InputError("there are no results to merge: name at least one result folder")
+    if len(parts) == 1:
+        return with_agreement(parts[0])
+    parts = [without_agreement(part) for part in parts]
     first = parts[0]
     owners: dict[str, Results] = {}
     for number, part in enumerate(parts, 1):
@@ -31,13 +35,13 @@ def merge(parts: Sequence[Results]) -> Results:
                     f"cannot merge results {parts.index(owner) + 1} and {number}, since they hold different "
                     f"results for {method.name}: keep that method in one folder only"
                 )
-    kept = [(part, [m for m in part.methods if owners[m.name] is part]) for part in dict.fromkeys(parts)]
+    kept = [(part, [m for m in part.methods if owners[m.name] is part]) for part in parts]
     frames = [part.scores[part.scores["method"].isin([m.name for m in methods])] for part, methods in kept]
 
     def view(case: str) -> CaseView | None:
         return next(filter(None, (part.view(case) for part in parts)), None)
 
-    return replace(
+    merged = replace(
         first,
         methods=tuple(method for _, methods in kept for method in methods),
         columns=tuple({column.key: column for part in parts for column in part.columns}.values()),
@@ -47,6 +51,7 @@ def merge(parts: Sequence[Results]) -> Results:
         precision_recall=lambda method, case: owners[method].precision_recall(method, case),
         command="\n".join(dict.fromkeys(part.command for part in parts if part.command)),
     )
+    return with_agreement(merged)
 
 
 def _difference(a: Results, b: Results) -> str | None:

@@ -6,10 +6,12 @@ import numpy as np
 
 from centerbench.core.results import CaseInfo, Results
 from centerbench.report import statistics
+from centerbench.report.agreement import AGREEMENT, FAMILIES_NEEDED, MASK_FIT, families, has_agreement
 from centerbench.report.boards import Board, world_unit
 from centerbench.report.document import counted
 
 NAMED_AT_MOST = 6
+_FAMILIES = f"{FAMILIES_NEEDED} methods that start differently"
 
 
 def protocol(results: Results) -> str:
@@ -19,8 +21,9 @@ def protocol(results: Results) -> str:
     if groups := {case.group for case in cases} - {None}:
         size += f" in {counted(len(groups) + sum(case.group is None for case in cases), 'group')}"
     spacing = _by_unit(cases, lambda case: case.grid.spacing.tolist())
+    ranking = "No reference centerlines" if has_agreement(results) else f"Ranking metric: {data.ranking}"
     return (
-        f"{size}, data version {data.version}. Ranking metric: {data.ranking}. "
+        f"{size}, data version {data.version}. {ranking}. "
         f"Tolerance: {tolerance(results)}. "
         f"Scoring grid: {_span([case.grid.shape for case in cases])} voxels of {spacing}."
     )
@@ -42,6 +45,8 @@ def caveats(results: Results) -> list[str]:
         )
     if results.split != "test":
         texts.append(f"These are {results.split} cases, which methods may have been trained or tuned on.")
+    if any(case.grid.unit == "voxel" and (case.grid.spacing == 1).all() for case in results.cases):
+        texts.append("No voxel size is stated, so voxels count as cubes. If they are not, give --spacing.")
     if world_unit(results) is None:
         texts.append("The cases differ in unit, so lengths and distances have no mean: see scores.csv.")
     return texts
@@ -54,8 +59,11 @@ def verdict(board: Board) -> str:
         return _why_unranked(board)
     names = [method.name for method in board.methods[: len(ranking.ranks)]]
     texts = [f"Ranked by mean {ranking.column.label}." if names else "No method here can be ranked."]
-    if board.kind[0] == "mask":
+    if has_agreement(board.results):
+        texts += _estimate(board)
+    elif board.kind[0] == "mask":
         texts.append("These methods were given the true mask, so they do not compare with image methods.")
+    better = "ahead of" if has_agreement(board.results) else "better than"
     units = counted(ranking.units, "group" if any(case.group for case in board.results.cases) else "case")
     if ranking.intervals is None:
         needed = statistics.units_needed()
@@ -68,9 +76,9 @@ def verdict(board: Board) -> str:
     elif close := [
         name for name, beaten in zip(names[1:], ranking.beats[:1, 1:].flat, strict=True) if not beaten
     ]:
-        texts.append(f"Paired tests do not show that {names[0]} is better than {listed(close)}.")
+        texts.append(f"Paired tests do not show that {names[0]} is {better} {listed(close)}.")
     elif len(names) > 1:
-        texts.append(f"By paired tests, {names[0]} is significantly better than every other ranked method.")
+        texts.append(f"By paired tests, {names[0]} is significantly {better} every other ranked method.")
     return " ".join(texts)
 
 
@@ -78,6 +86,29 @@ def listed(names: Sequence[str]) -> str:
     if len(names) > NAMED_AT_MOST:
         names = [*names[: NAMED_AT_MOST - 1], f"{len(names) - NAMED_AT_MOST + 1} others"]
     return " or ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
+
+
+def _estimate(board: Board) -> list[str]:
+    """What a ranking means, and how it can mislead, where there is no reference."""
+    texts = ["With no reference this is an estimate, not an accuracy: check the leader by eye."]
+    if board.ranking_key == AGREEMENT.key:
+        kinds = len(set(families(board.methods).values()))
+        texts.append(
+            f"The methods form {kinds} families, by the first stage in which they differ. Agreement is the "
+            "mean NetMets F1 with the other families, so it changes with the methods in the table. A mistake "
+            "that most of them make is rewarded, and a method that alone is right comes last."
+        )
+    elif board.ranking_key == MASK_FIT.key:
+        texts.append(f"Ranking by agreement, which is the better guide, needs {_FAMILIES}.")
+    if MASK_FIT.key in board.columns:
+        texts.append("Mask fit is the harmonic mean of mask coverage and centredness; it barely sees spurs.")
+    return texts + _own_masks(board)
+
+
+def _own_masks(board: Board) -> list[str]:
+    if board.kind[0] == "mask" or "mask_coverage" not in board.columns or "dice" in board.columns:
+        return []
+    return ["Where the data have no mask, each pipeline is held against its own, however wrong that is."]
 
 
 def _why_unranked(board: Board) -> str:
@@ -90,8 +121,12 @@ def _why_unranked(board: Board) -> str:
         if board.columns
         else "Only time and failures can be shown."
     )
-    if board.kind[0] == "image" and "mask_coverage" in board.columns:
-        shown += " Where the data have no mask, each pipeline is held against its own."
+    shown = " ".join([shown, *_own_masks(board)])
+    if has_agreement(board.results):
+        remedy = (
+            f"compare {_FAMILIES}" if board.kind[1] == "centerline" else "add a skeletonizer, such as +lee"
+        )
+        return f"Not ranked, since the data have no reference: {remedy}. {shown}"
     return f"Not ranked: the data have no reference to which {board.ranking_key} applies. {shown}"
 
 

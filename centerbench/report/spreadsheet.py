@@ -53,6 +53,7 @@ def _summary(board: Board) -> pd.DataFrame:
             "cases": len(board.results.cases),
             "failed": board.failed,
             "median_seconds": board.median_seconds,
+            "peak_rss_mb": board.most_memory,
             "hardware": [method.hardware for method in board.methods],
             "timed_alone": [method.timed_alone for method in board.methods],
             "trained_on": [trained_on(method) for method in board.methods],

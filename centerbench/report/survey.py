@@ -1,6 +1,5 @@
 """The microvascular survey's tables: binarizers by data set, and binarizers against skeletonizers."""
 
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -10,6 +9,7 @@ import pandas as pd
 
 from centerbench.core.results import Results
 from centerbench.report import drawing, fields, plots, prose
+from centerbench.report.agreement import JOINT
 from centerbench.report.boards import Board, made_references, make_boards
 from centerbench.report.document import Block, Cell, Field, Heading, Note, Paragraph, Table, write_text
 from centerbench.report.latex import to_latex
@@ -20,7 +20,6 @@ from centerbench.report.spreadsheet import summary_frame, write_csv
 TRUE_MASK = "True mask"
 _NOT_RUN = "–"
 _MASK_SCORES = {"jaccard": "Jaccard", plots.MASK_PRECISION: "Prec.", plots.MASK_RECALL: "Rec."}
-_JOINT = re.compile(r"\+(?=\D)")  # not the + of 1e+3
 
 
 @dataclass(frozen=True)
@@ -64,7 +63,7 @@ def write_survey(parts: Sequence[Results], out: Path) -> None:
 
 def split_chain(name: str, binarizers: Sequence[str], skeletonizers: Sequence[str]) -> tuple[str, str] | None:
     """A chain's two halves: cut beside a method that was also run alone, or else before the last stage."""
-    cuts = [(name[: joint.start()], name[joint.end() :]) for joint in _JOINT.finditer(name)]
+    cuts = [(name[: joint.start()], name[joint.end() :]) for joint in JOINT.finditer(name)]
     return max(
         reversed(cuts), key=lambda cut: (cut[0] in binarizers) + (cut[1] in skeletonizers), default=None
     )

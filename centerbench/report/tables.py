@@ -7,8 +7,9 @@ from dataclasses import replace
 import numpy as np
 
 from centerbench.report import fields, statistics
+from centerbench.report.agreement import AGREEMENT, MASK_FIT, has_agreement
 from centerbench.report.boards import Board
-from centerbench.report.document import Cell, Field, Note, Table, figures, text_field
+from centerbench.report.document import Cell, Field, Note, Table, text_field
 
 RADII = (1, 2, 3)
 WIDEST = 7
@@ -23,7 +24,7 @@ _FAMILIES = {
     "Junctions, ends and branches": r"(junction|endpoint|branch)_(precision|recall|f1)",
     "Masks": r"dice|jaccard|cldice|mask_precision|mask_recall",
     "Root-to-tip paths (CAT08)": r"cat08_.*",
-    _REFERENCE_FREE: r"mask_coverage|centredness|components_lost|loops_lost|flip_.*",
+    _REFERENCE_FREE: r"agreement|mask_fit|mask_coverage|centredness|components_lost|loops_lost|flip_.*",
     "Other metrics": r".*",
 }
 
@@ -31,7 +32,8 @@ _FAMILIES = {
 def main_keys(board: Board) -> list[str]:
     """The ranking metric and what it cannot see; with no ranking, the metrics that need no reference."""
     if board.ranking:
-        keys = dict.fromkeys([board.ranking_key, *_BESIDE[board.kind[1]]])
+        beside = [AGREEMENT.key, MASK_FIT.key, "flip_f1"] if has_agreement(board.results) else []
+        keys = dict.fromkeys([board.ranking_key, *beside, *_BESIDE[board.kind[1]]])
         return [key for key in keys if key in board.columns]
     return sorted(board.columns, key=lambda key: _family(key) != _REFERENCE_FREE)[:MAIN_WITHOUT_RANKING]
 
@@ -43,7 +45,8 @@ def main_table(board: Board) -> Table:
     if ranking and ranking.intervals is not None:
         scores[0] = fields.with_intervals(scores[0], ranking.intervals, ranking.column)
     before = [*([fields.rank_field(board)] if ranking else []), fields.method_field(board)]
-    after = [fields.time_field(board), fields.failed_field(board)]
+    memory = [fields.memory_field(board)] if has_agreement(board.results) else []
+    after = [fields.time_field(board), *memory, fields.failed_field(board)]
     return Table(
         board.title,
         [*(field for field, _ in before), *scores, *(field for field, _ in after)],
@@ -99,16 +102,15 @@ def stability_table(board: Board) -> Table | None:
 
 
 def methods_table(board: Board) -> Table:
-    memory = np.fmax.reduce(board.peak_rss_mb, axis=1).tolist()
+    memory, notes = fields.memory_field(board)
     columns = [
         _names(board),
         text_field("What it is", [method.description for method in board.methods]),
         text_field("Trained on", [fields.trained_on(method) or "nothing" for method in board.methods]),
         text_field("Notes", [" ".join(dict.fromkeys(method.notes)) for method in board.methods]),
-        Field("Added memory (MB)", [Cell(figures(peak), peak) for peak in memory]),
+        memory,
     ]
-    note = Note("Added memory: the most that any stage took on any case, beyond what it started with.")
-    return Table("Methods", [field for field in columns if any(cell.text for cell in field.cells)], [note])
+    return Table("Methods", [field for field in columns if any(cell.text for cell in field.cells)], notes)
 
 
 def _point_table(board: Board) -> Table:

@@ -14,14 +14,13 @@ from centerbench.core.volume import Grid, Volume
 from centerbench.io import centerlines, read_mask, read_volume, volume_files, volumes
 from centerbench.io.fingerprints import revision
 from centerbench.io.paths import extension, some, stem
+from centerbench.io.settings import Settings
 from centerbench.runner.cases import main_process
 from centerbench.runner.chains import chains
 from centerbench.runner.entries import Entry
 from centerbench.runner.jobs import pack
 from centerbench.runner.measures import measures
-from centerbench.runner.options import (
-    progress_bars,
-)
+from centerbench.runner.options import progress_bars
 from centerbench.runner.workers import Limits, Worker, Workers
 from centerbench.store.archive import digest, read_record, write_archive
 from centerbench.store.folder import Store
@@ -35,8 +34,7 @@ Line = dict[str, Any]
 @dataclass(frozen=True)
 class Extraction:
     entry: Entry
-    how: Line
-    """The reader's keyword arguments."""
+    settings: Settings
     cut_loops: bool
 
     def file(self, source: Path, target: Path, overwrite: bool, limits: Limits) -> Line:
@@ -52,7 +50,10 @@ class Extraction:
         return line
 
     def folder(self, source: Path, out: Path, ending: str, overwrite: bool, limits: Limits) -> list[Line]:
-        if not (files := volume_files(source)):
+        files = {
+            case: path for case, path in volume_files(source).items() if case not in self.settings.exclude
+        }
+        if not files:
             inner = f"name {source / 'images'}" if (source / "images").is_dir() else "name a folder of them"
             raise InputError(f"{source} holds no volumes: {inner}")
         if extension(out) in (*centerlines.WRITABLE, *volumes.WRITABLE) and not out.is_dir():
@@ -60,7 +61,8 @@ class Extraction:
         targets = {case: out / f"{case}{ending}" for case in files}
         records = {case: out / RECORDS / f"{target.name}.npz" for case, target in targets.items()}
         keys = {
-            case: digest(self.entry.key, self.how, self.cut_loops, revision(files[case])) for case in files
+            case: digest(self.entry.key, self._how(path), self.cut_loops, revision(path))
+            for case, path in files.items()
         }
         lines, foreign = {}, []
         for case, target in targets.items():
@@ -111,6 +113,12 @@ class Extraction:
             )
         return table
 
+    def _how(self, source: Path) -> Line:
+        """The reader's keyword arguments."""
+        how = self.settings.reading_of(stem(source))
+        own = {"label": how.label, "ras": how.ras} if self.entry.info.takes == "mask" else {"dark": how.dark}
+        return {"spacing": how.spacing, "unit": how.unit, "channel": how.channel, **own}
+
     def _check_target(self, source: Path, target: Path) -> None:
         known = (*(centerlines.WRITABLE if self.entry.info.gives == "centerline" else ()), *volumes.WRITABLE)
         if extension(target) not in known:
@@ -126,7 +134,8 @@ class Extraction:
     ) -> tuple[Line, str]:
         with chains(worker) as shared:
             with _file_work():
-                volume = (read_mask if self.entry.info.takes == "mask" else read_volume)(source, **self.how)
+                read = read_mask if self.entry.info.takes == "mask" else read_volume
+                volume = read(source, **self._how(source))
             grid, parcel = volume.grid, pack(volume, shared.folder / "input")
             del volume
             trace = shared.run(self.entry.steps, parcel)

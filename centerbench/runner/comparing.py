@@ -1,8 +1,7 @@
 """`score`: a prediction against a reference, with no plugin and no data set."""
 
 import logging
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -10,13 +9,14 @@ from typing import TYPE_CHECKING
 from centerbench.core.centerline import Centerline
 from centerbench.core.errors import InputError
 from centerbench.core.metric import Comparison
-from centerbench.core.volume import Grid, Volume
+from centerbench.core.volume import Grid, Mask, Volume
 from centerbench.geometry.alignment import check_alignment
 from centerbench.geometry.units import grid_in_unit, in_unit
-from centerbench.io import centerline_files, read_centerline, volume_files
+from centerbench.io import centerline_files, read_centerline, read_mask, volume_files
+from centerbench.io.centerlines import skeleton_graph
 from centerbench.io.paths import VOXELS, extension, some
 from centerbench.io.units import Spacing, user_spacing
-from centerbench.io.volumes import read_grid
+from centerbench.io.volumes import is_bare, read_grid
 from centerbench.registry.parameters import read_fields, split_parameters
 from centerbench.runner.options import PathLike, Plugins, check_positive, open_registry, progress_bars
 from centerbench.runner.scoring import Family, load_families, measure
@@ -35,8 +35,20 @@ class Frame:
     unit: str | None = None
     spacing: tuple[float, ...] | None = None
 
-    def read(self, path: Path) -> Centerline:
+    def read(self, path: Path, grid: Grid | None = None) -> Centerline:
+        """A voxel file that states no geometry lies on `grid`, if it has that grid's shape."""
+        if grid and self.spacing is None and extension(path) in VOXELS and is_bare(path):
+            mask = read_mask(path, spacing=1)
+            if mask.array.shape == grid.shape:
+                return skeleton_graph(Mask.on(grid, mask.array), path)
         return read_centerline(path, unit=self.unit, spacing=self.spacing, ras=self.ras)
+
+    def grid(self, path: Path) -> Grid:
+        return read_grid(path, spacing=self.spacing, unit=self.unit)
+
+    def lent_to(self, path: Path) -> "Frame":
+        """This spacing and unit for a voxel file that states none, and nothing for one that does."""
+        return replace(self, ras=False) if is_bare(path) else Frame()
 
 
 def score(
@@ -108,6 +120,24 @@ def score_folder(
     return pd.DataFrame(rows)
 
 
+def check_frame(
+    prediction: Centerline,
+    reference: Centerline,
+    tolerance: float,
+    grid: Grid | None,
+    name: str,
+    remedies: Mapping[str, str],
+) -> None:
+    """`check_alignment`, whose refusal gains the remedy for each option that it names."""
+    try:
+        hint = check_alignment(prediction, reference, tolerance, grid=grid, name=name)
+    except InputError as error:
+        added = dict.fromkeys(text for option, text in remedies.items() if text and option in str(error))
+        raise InputError(". ".join([str(error), *added])) from error
+    if hint:
+        logger.warning("%s", hint)
+
+
 def _frame(spacing: Spacing | None, unit: str | None, ras: bool) -> Frame:
     return Frame(ras, unit, None if spacing is None else tuple(user_spacing(spacing).tolist()))
 
@@ -121,29 +151,34 @@ def _score(
     frame: Frame,
 ) -> dict[str, float]:
     check_positive(tolerance=tolerance)
-    grid = image.grid if isinstance(image, Volume) else _grid(Path(image), frame) if image else None
+    grid = image.grid if isinstance(image, Volume) else None
+    if isinstance(image, PathLike):
+        grid = frame.lent_to(Path(image)).grid(Path(image))
     if not isinstance(reference, Centerline):
         place, texts = split_parameters(str(reference))
         path, own = Path(place), Frame(**read_fields(place, Frame, texts))
         if extension(path) in VOXELS:
-            own = own if texts else _lent(path, frame)
-            grid = grid or read_grid(path, spacing=own.spacing, unit=own.unit)
-        reference = own.read(path)
+            if own.spacing is None and grid is None:
+                lent = frame.lent_to(path)
+                own = replace(own, spacing=lent.spacing, unit=own.unit or lent.unit)
+            grid = grid or own.grid(path)
+        reference = own.read(path, grid)
     name, failed = "the prediction", prediction is None
     if isinstance(prediction, PathLike):
         name, path = str(prediction), Path(prediction)
         if extension(path) in VOXELS:
-            grid = grid or read_grid(path, spacing=frame.spacing, unit=frame.unit)
-        prediction = frame.read(path)
+            grid = grid or frame.grid(path)
+        prediction = frame.read(path, grid)
 
     prediction = prediction or Centerline()
     units = [part.unit for part in (reference, grid, prediction) if part and part.unit != "voxel"]
     unit = units[0] if units else "voxel"
+    unstated = reference.unit == "voxel" and (grid is None or grid.unit == "voxel")
     prediction, reference = in_unit(prediction, unit), in_unit(reference, unit)
     grid = grid and grid_in_unit(grid, unit)
     tolerance = tolerance or (float(grid.spacing.max()) if grid else 1.0)
-    if hint := check_alignment(prediction, reference, tolerance, grid=grid, name=name):
-        logger.warning("%s", hint)
+    remedy = "The reference states no unit: add :unit=mm or :unit=um to its name" if unstated else ""
+    check_frame(prediction, reference, tolerance, grid, name, {"--unit": remedy})
 
     values: dict[str, float] = {}
     for scores in measure(
@@ -153,16 +188,3 @@ def _score(
             logger.warning("A metric failed on %s, which gets its worst score (%s)", name, scores.problem)
         values |= scores.values
     return values
-
-
-def _lent(path: Path, frame: Frame) -> Frame:
-    """The prediction's spacing and unit for a voxel file that states none, and nothing for one that does."""
-    with suppress(InputError):  # reading it in full will tell a partial spacing from damage
-        if read_grid(path).unit != "voxel":
-            return Frame()
-    return replace(frame, ras=False)
-
-
-def _grid(path: Path, frame: Frame) -> Grid:
-    lent = _lent(path, frame)
-    return read_grid(path, spacing=lent.spacing, unit=lent.unit)

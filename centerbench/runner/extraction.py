@@ -1,13 +1,16 @@
 """`extract`: one method on the user's own images or masks."""
 
+import re
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from centerbench.core.errors import InputError
 from centerbench.core.volume import Volume
 from centerbench.io.paths import is_series
-from centerbench.io.units import Spacing, user_spacing, user_unit
+from centerbench.io.settings import Settings, folder_settings
+from centerbench.io.units import Spacing
 from centerbench.registry.pipelines import TYPES, read_pipeline
 from centerbench.runner.batch import Extraction, Line
 from centerbench.runner.entries import Entry, Planner
@@ -73,19 +76,21 @@ def extract(
     """Apply a method to a volume, or to each volume of a folder, and return a line of sizes for each.
 
     For one volume `out` is a file, whose extension picks the format. For a folder it is a folder, which gets
-    a `format` file for each volume and `measurements.csv`; the same call then resumes.
+    a `format` file for each volume and `measurements.csv`; the same call then resumes. In a data folder,
+    `dataset.toml` says how to read the volumes, as it does for `run`.
     """
     limits, source = Limits(timeout, memory, jobs, threads), Path(source)
     entry = _entry(method, weights, tuned, plugins, device, seed)
-    how: Line = {"spacing": None if spacing is None else user_spacing(spacing), "channel": channel}
-    how |= {"unit": unit and user_unit(unit)}
-    how |= {"label": label} if entry.info.takes == "mask" else {"dark": dark}
-    if label is not None and "label" not in how:
+    if label is not None and entry.info.takes != "mask":
         raise InputError(f"--label picks from a mask, but {method} starts from an image: leave it out")
     if not source.exists():
         raise InputError(f"{source} does not exist: name a volume, or a folder of volumes")
-    job = Extraction(entry, how, cut_loops)
-    if source.is_dir() and not is_series(source):
+    many = source.is_dir() and not is_series(source)
+    settings = _settings(source if many else source.parent)
+    if entry.info.takes == "mask":  # in dataset.toml, `channel` is the images'
+        settings = replace(settings, reading=replace(settings.reading, channel=None))
+    job = Extraction(entry, settings.overridden(spacing, unit, dark or None, label, channel), cut_loops)
+    if many:
         default = "obj" if entry.info.gives == "centerline" else "nii.gz"
         return job.folder(
             source, output_folder(out), f".{(format or default).lstrip('.')}", overwrite, limits
@@ -93,6 +98,13 @@ def extract(
     if format:
         raise InputError(f"--format is for folders: for one volume, the extension of --out {out} picks it")
     return [job.file(source, Path(out), overwrite, limits)]
+
+
+def _settings(folder: Path) -> Settings:
+    """The `dataset.toml` that `run` would read these volumes by."""
+    folder = folder.absolute()
+    is_part = re.fullmatch("images|masks|(images|labels)t[rs]", folder.name.casefold())
+    return folder_settings(folder.parent if is_part else folder)
 
 
 def _entry(

@@ -8,13 +8,12 @@ from typing import Literal
 
 from centerbench.core.errors import InputError
 from centerbench.core.results import CaseInfo, CaseView, MethodInfo
-from centerbench.geometry.alignment import check_alignment
 from centerbench.geometry.units import in_unit
 from centerbench.io import centerline_files
 from centerbench.io.paths import some
 from centerbench.registry.parameters import read_fields, split_parameters
 from centerbench.registry.source import library_source
-from centerbench.runner.comparing import Frame
+from centerbench.runner.comparing import Frame, check_frame
 from centerbench.runner.entries import Entry
 from centerbench.store.archive import digest
 from centerbench.store.folder import file_name
@@ -45,19 +44,17 @@ def imported_entry(text: str, case_ids: Collection[str]) -> Entry:
     def read(case: CaseInfo, view: CaseView) -> Prediction | None:
         if (path := matched.get(case.id)) is None:
             return None
-        centerline = in_unit(settings.read(path), view.grid.unit)
+        centerline = in_unit(settings.read(path, view.grid), view.grid.unit)
         if view.reference:
-            try:
-                hint = check_alignment(
-                    centerline, view.reference, case.tolerance, grid=view.grid, name=str(path)
-                )
-            except InputError as error:
-                raise InputError(
-                    f"{error}. With `run`, such options follow the folder: --predictions {place}:ras=true, "
-                    ":unit=um or :spacing=X,Y,Z"
-                ) from error
-            if hint:
-                logger.warning("%s", hint)
+            lead = f"With `run`, write it after the folder: --predictions {place}:"
+            unstated = ", and state the data's own unit with --unit" * (view.grid.unit == "voxel")
+            remedies = {
+                "--ras": f"{lead}ras=true",
+                "--unit um": f"{lead}unit=um{unstated}",
+                "--unit mm": f"{lead}unit=mm{unstated}",
+                "Give --spacing": f"{lead}spacing=X,Y,Z",
+            }
+            check_frame(centerline, view.reference, case.tolerance, view.grid, str(path), remedies)
         return Prediction(centerline)
 
     name = settings.name or folder.resolve().name

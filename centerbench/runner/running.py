@@ -12,6 +12,7 @@ from centerbench.core.errors import InputError
 from centerbench.core.results import Results
 from centerbench.registry.data import Data, read_dataset
 from centerbench.registry.pipelines import read_pipelines
+from centerbench.registry.plugins import suggest
 from centerbench.runner.cases import check_inputs
 from centerbench.runner.entries import Entry, Planner
 from centerbench.runner.evaluation import Evaluation, case_keys
@@ -31,7 +32,7 @@ from centerbench.runner.tuned import read_tunings, tuned_entry
 from centerbench.runner.workers import Limits
 from centerbench.store.archive import digest
 from centerbench.store.folder import Store, file_name
-from centerbench.store.records import Protocol, Row
+from centerbench.store.records import DERIVED, Protocol, Row
 
 logger = logging.getLogger(__name__)
 
@@ -83,10 +84,11 @@ class Run:
         store.save_protocol(self.protocol)
 
         # pandas and matplotlib load only now, so that bad input is refused at once.
+        from centerbench.report.agreement import with_agreement
         from centerbench.runner.leaderboards import write_files
         from centerbench.store.results import read_results
 
-        results = read_results(store, self.protocol)
+        results = with_agreement(read_results(store, self.protocol))
         write_files(results, store.folder, images=self.protocol.images)
         return results
 
@@ -134,6 +136,11 @@ def plan(methods: str | Sequence[str], dataset: PathLike | None, options: RunOpt
     families = [replace(family, key=digest(family.key, settings)) for family in load_families(registry)]
     keys = case_keys(data, cases)
     columns = tuple(column for family in families for column in family.columns)
+    known = [*(column.key for column in columns), *DERIVED]
+    if columns and info.ranking not in known:
+        raise InputError(
+            f"{info.name} ranks by the unknown score {info.ranking!r}: {suggest(info.ranking, known)}"
+        )
     hardware = limits.hardware(context.device)
     named = {"methods": ",".join(pipeline.name for pipeline in pipelines) or None}
     return Run(

@@ -15,7 +15,7 @@ from centerbench.registry.source import source_of
 from centerbench.runner.jobs import Parcel, pack
 from centerbench.runner.workers import Limits, Worker
 from centerbench.store.archive import digest
-from centerbench.store.records import Scores
+from centerbench.store.records import DERIVED, Scores
 
 logger = logging.getLogger(__name__)
 
@@ -33,7 +33,7 @@ class Family:
 def load_families(registry: Registry) -> list[Family]:
     """Every metric family that loads, and whose columns no earlier one has."""
     families = []
-    owners = dict.fromkeys(LEADING_COLUMNS, "every table")
+    owners = dict.fromkeys((*LEADING_COLUMNS, *DERIVED), "the tables")
     for plugin, cls in registry.load_all("metrics").items():
         columns = getattr(cls, "columns", None)
         if not isinstance(columns, tuple | list) or not all(isinstance(c, Column) for c in columns):

@@ -11,6 +11,9 @@ from centerbench.core.metric import Column
 from centerbench.core.results import MethodInfo, Status
 from centerbench.core.volume import Array, Mask
 
+DERIVED = ("agreement", "mask_fit")
+"""The scores that are never kept: reports work them out for data with no reference."""
+
 
 @dataclass(frozen=True, eq=False)
 class Prediction:

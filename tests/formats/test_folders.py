@@ -163,6 +163,12 @@ def test_loose_volumes_have_no_ground_truth(data):
     assert mask.mask and mask.image is None and mask.reference is None
 
 
+def test_masks_alone_are_not_judged_by_one_of_the_skeletonizers(data):
+    (data / "images").rename(data / ".images")
+    assert Folder(data).info().reference_method is None and Folder(data).cases("test")[0].reference is None
+    assert configured(data, "thin = true").cases("test")[0].reference
+
+
 def test_nnunet_layout(tmp_path):
     for part, name in ("Tr", "v_001"), ("Tr", "v_002"), ("Ts", "v_003"):
         write_volume(tree_image(), tmp_path / f"images{part}" / f"{name}_0000.nii.gz")

@@ -6,16 +6,35 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+import tifffile
 
 import centerbench
 from centerbench import Centerline, Grid, InputError, Mask, Volume
-from centerbench.io import read_centerline, write_centerline
+from centerbench.io import read_centerline, write_centerline, write_volume
 from centerbench.runner.measures import measures
 
 TOOL = """
 import sys, tifffile, numpy as np
 ends = np.argwhere(tifffile.imread(sys.argv[1]))[[0, -1], ::-1] + [0, 0, int(sys.argv[3])]
 open(sys.argv[2], "w").write("1 0 %d %d %d 1 -1\\n2 0 %d %d %d 1 1\\n" % tuple(ends.ravel()))
+"""
+COARSE = """
+from dataclasses import dataclass, replace
+from . import bars  # a Dataset
+
+@dataclass(frozen=True)
+class Coarse(bars.Bars):
+    def cases(self, split):
+        return [
+            replace(case, load_reference=lambda load=case.load_reference: replace(load(), roots=[0]))
+            for case in super().cases(split)
+        ]
+
+    def grid(self, case):
+        return case.mask.grid.resized((6, 3, 4))
+
+    def tolerance(self, case):
+        return 3 + int(case.id[-1])
 """
 PLUGINS = "--plugins toys --jobs 0"
 
@@ -29,6 +48,72 @@ def data(cli):
 def test_exported_data_scores_like_the_original(data, run, cli):
     assert (run("cut+line", data).scores["f1_r1"] == 1).all()
     assert cli("export --dataset bars --plugins toys --out data")[0] == 2
+
+
+def test_export_keeps_the_tolerance_the_scoring_grid_and_the_roots(toys, run):
+    (toys / "coarse.py").write_text(COARSE)
+    centerbench.export("coarse", plugins=toys, out="data")
+    ours, theirs = run("line:shift=0,2,0", "coarse"), run("line:shift=0,2,0", "data", out="again")
+    assert [case.tolerance for case in theirs.cases] == [case.tolerance for case in ours.cases] == [3, 4, 5]
+    assert all(a.grid.matches(b.grid) for a, b in zip(ours.cases, theirs.cases, strict=True))
+    assert theirs.scores["f1_r1"].tolist() == ours.scores["f1_r1"].tolist() == [1, 1, 1]
+    assert theirs.view("bar0").reference.roots is not None
+
+
+def test_export_neither_mixes_data_sets_nor_relabels_a_split(data, cli):
+    assert "bar2" in cli("export --dataset bars:count=2 --plugins toys --out data --overwrite")[2]
+    assert cli("export --dataset bars --plugins toys --out train --split train")[0] == 0
+    assert "no test cases" in cli(f"run --dataset train --methods line {PLUGINS}")[2]
+
+
+def test_an_unknown_ranking_is_refused(data, cli):
+    (data / "dataset.toml").write_text('ranking = "f1_r"')
+    assert "unknown score 'f1_r'" in cli(f"run --dataset data --methods line {PLUGINS}")[2]
+
+
+@pytest.fixture
+def voxel_line(toys):
+    """A line of voxels as a bare TIFF and as a graph in indices. The array is returned."""
+    array = np.zeros((12, 9, 8), np.uint8)
+    array[1:11, 4, 5] = 1
+    tifffile.imwrite("bare.tif", array.T)
+    write_centerline(Centerline([[1, 4, 5], [10, 4, 5]], [[0, 1]]), "indices.swc")
+    return array
+
+
+@pytest.mark.parametrize("name", ["truth.nrrd", "truth.mha"])
+def test_a_reference_keeps_its_own_spacing(voxel_line, name):
+    write_volume(Mask(voxel_line, np.diag([1, 1, 3, 1])), name)
+    assert centerbench.score("indices.swc", name, spacing=(1, 1, 3))["f1_r1"] == 1
+    assert centerbench.score("indices.swc", name, spacing=(1, 1, 3), image=name)["f1_r1"] == 1
+    with pytest.raises(InputError, match="voxel indices"):  # the wrong spacing, which is not lent
+        centerbench.score("indices.swc", name, spacing=1)
+
+
+def test_a_bare_voxel_file_takes_the_geometry_that_is_known(voxel_line):
+    assert centerbench.score("indices.swc", "bare.tif", spacing=(1, 1, 3))["f1_r1"] == 1
+    image = Mask(voxel_line, [[2, 0, 0, 30], [0, -2, 0, 5], [0, 0, 6, 7], [0, 0, 0, 1]], "µm")
+    write_volume(image, "truth.nii")
+    assert centerbench.score("bare.tif", "truth.nii")["f1_r1"] == 1
+    assert centerbench.score("truth.nii", "bare.tif", image=image)["f1_r1"] == 1
+
+
+def test_a_solid_mask_is_no_prediction(voxel_line):
+    voxel_line[1:11, 2:7, 2:7] = 1
+    write_volume(Mask(voxel_line), "solid.nii")
+    with pytest.raises(InputError, match=r"solid\.nii: it is a solid mask"):
+        centerbench.score("solid.nii", "indices.swc")
+
+
+def test_extract_reads_volumes_by_the_dataset_toml(voxel_line, cli):
+    for name in "abc":
+        Path("data/masks").mkdir(parents=True, exist_ok=True)
+        tifffile.imwrite(f"data/masks/{name}.tif", voxel_line.T)
+    Path("data/dataset.toml").write_text('spacing = 2\nunit = "um"\nspacings.b = 3\nexclude = ["c"]')
+    for more, lengths in ("", [18, 27]), ("--spacing 1,1,1 --overwrite", [9, 9]):
+        assert cli(f"extract data/masks --method line {PLUGINS} --out lines {more}")[0] == 0
+        table = pd.read_csv("lines/measurements.csv")
+        assert (table["length"].tolist(), set(table["unit"])) == (lengths, {"µm"})
 
 
 def test_a_changed_tolerance_or_file_is_never_served_from_the_store(data, run, calls):

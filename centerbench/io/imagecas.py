@@ -1,0 +1,239 @@
+"""What ImageCAS and ImageCAS-X share: finding the scans, and serving them resampled from a cache."""
+
+import logging
+import os
+import re
+from abc import abstractmethod
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from functools import cache, cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from centerbench.core.centerline import Centerline
+from centerbench.core.dataset import Case, Dataset, Split
+from centerbench.core.errors import InputError
+from centerbench.core.files import replacing
+from centerbench.core.volume import Array, Grid, Mask, Volume
+from centerbench.geometry.alignment import check_placement
+from centerbench.geometry.raster import draw_array
+from centerbench.io.cases import CaseFiles, Reading
+from centerbench.io.centerlines import read_centerline
+from centerbench.io.fingerprints import content_hash, digest, revision
+from centerbench.io.paths import entries
+from centerbench.io.volumes import read_grid
+
+logger = logging.getLogger(__name__)
+
+SCORING_VOXEL = 1.5
+"""In mm. The same as the `coronary` phantom's, so that R means one distance on both."""
+LARGEST_VOXEL = 5.0
+DEPTH = 4
+"""How many levels of folders are searched. It also ends a cycle of links."""
+Arrays = Mapping[str, Any]
+
+
+@dataclass(frozen=True)
+class Scans(Dataset):
+    """A data set of ImageCAS's numbered scans. A subclass says how they are split and labelled."""
+
+    data: Path
+    voxel: float | None = SCORING_VOXEL
+    """The side in mm of the voxels that methods get, or `None` for the scans' own."""
+    _listed: dict[Split, list[Case]] = field(default_factory=dict, init=False, repr=False, compare=False)
+
+    def __post_init__(self) -> None:
+        if self.voxel is not None and not 0 < self.voxel <= LARGEST_VOXEL:
+            raise InputError(
+                f"voxel must be above 0 and at most {LARGEST_VOXEL:g} mm, or none, not {self.voxel:g}"
+            )
+
+    @abstractmethod
+    def splits(self) -> Mapping[int, Split]:
+        """The split of every scan of the whole data set, downloaded or not."""
+
+    @abstractmethod
+    def labels(self, number: int) -> Sequence[Path]:
+        """A scan's mask, and then its centerlines. With none, the reference is thinned from the mask."""
+
+    def cases(self, split: Split) -> Sequence[Case]:
+        if split not in self._listed:
+            self._listed[split] = self._list(split)
+        return self._listed[split]
+
+    def grid(self, case: Case) -> Grid:
+        return coarsened(read_grid(self.file(f"{case.id}.img.nii.gz"), unit="mm"), SCORING_VOXEL)
+
+    def tolerance(self, case: Case) -> float:
+        return SCORING_VOXEL
+
+    @property
+    def resolution(self) -> str:
+        return "native" if self.voxel is None else f"{self.voxel:g}mm"
+
+    def file(self, name: str) -> Path:
+        """The file of this name anywhere in the download, in any letter case, gzipped or not."""
+        paths = self._files.get(_plain(name))
+        if not paths:
+            raise InputError(f"{self.data} has no {name}: download and unpack it there")
+        for other in paths[1:]:
+            if content_hash(other) != content_hash(paths[0]):
+                raise InputError(f"{paths[0]} and {other} are different files of one name: remove one")
+        return paths[0]
+
+    @cached_property
+    def downloaded(self) -> set[int]:
+        """The numbers of the scans whose images are here."""
+        matches = (re.fullmatch(r"([0-9]+)\.img\.nii", name) for name in self._files)
+        if numbers := {int(match[1]) for match in matches if match}:
+            return numbers
+        raise InputError(f"{self.data} has no scans like 1.img.nii.gz: unpack ImageCAS into it, or link it")
+
+    @cached_property
+    def _files(self) -> dict[str, list[Path]]:
+        found: dict[str, list[Path]] = {}
+        for path in _walk(Path(self.data).absolute(), DEPTH):
+            found.setdefault(_plain(path.name), []).append(path)
+        return found
+
+    def _list(self, split: Split) -> list[Case]:
+        members = sorted(number for number, home in self.splits().items() if home == split)
+        cases = []
+        for number in filter(self.downloaded.__contains__, members):
+            mask, *centerlines = self.labels(number)
+            cases.append(Scan(self.file(f"{number}.img.nii.gz"), mask, centerlines, self.voxel).case(number))
+        if len(cases) < len(members):
+            logger.warning("%s holds %d of the %d %s scans", self.data, len(cases), len(members), split)
+        return cases
+
+
+@dataclass(frozen=True)
+class Scan:
+    """One scan's files. References come from the files' own voxels, whatever `voxel` is."""
+
+    image: Path
+    mask: Path
+    centerlines: Sequence[Path]
+    voxel: float | None
+
+    def case(self, number: int) -> Case:
+        native = self._native
+        return Case(
+            str(number),
+            native.source,
+            digest(self._version, self.voxel),
+            load_image=native.load_image if self.voxel is None else self._image,
+            load_mask=native.load_mask if self.voxel is None else self._mask,
+            load_reference=self._traced if self.centerlines else self._thinned,
+        )
+
+    @cached_property
+    def _native(self) -> Case:
+        """Only its loaders are called, so that it keeps nothing in memory."""
+        return CaseFiles(self.image, self.mask, reading=Reading(unit="mm")).case("")
+
+    @cached_property
+    def _version(self) -> str:
+        return digest(self._native.version, *map(revision, self.centerlines))
+
+    @cached_property
+    def _grid(self) -> Grid:
+        assert self.voxel
+        return coarsened(read_grid(self.image, unit="mm"), self.voxel)
+
+    def _image(self) -> Volume:
+        def make() -> Arrays:
+            assert self._native.load_image
+            array = self._native.load_image().array
+            means = _averaged(array, self._grid.shape)
+            return {"array": means if array.dtype.kind == "f" else np.rint(means).astype(array.dtype)}
+
+        return Volume.on(self._grid, _cached("image", (revision(self.image), self.voxel), make)["array"])
+
+    def _mask(self) -> Mask:
+        def make() -> Arrays:
+            assert self._native.load_mask
+            mostly = _averaged(self._native.load_mask().array, self._grid.shape) > 0.5
+            # A vessel thinner than a voxel fills most of none, so its axis keeps it whole.
+            return {"inside": np.flatnonzero(mostly | draw_array(self._thinned(), self._grid))}
+
+        array = np.zeros(self._grid.shape, bool)
+        array.flat[_cached("mask", (self._native.version, self.voxel), make)["inside"]] = True
+        return Mask.on(self._grid, array)
+
+    def _thinned(self) -> Centerline:
+        assert self._native.load_reference
+        return _cached_centerline("thinned", self._native.version, self._native.load_reference)
+
+    def _traced(self) -> Centerline:
+        def make() -> Centerline:
+            assert self._native.load_mask
+            mask = self._native.load_mask()
+            trees = [read_centerline(path, unit="mm") for path in self.centerlines]
+            for tree, path in zip(trees, self.centerlines, strict=True):
+                check_placement(tree, mask, name=str(path))
+            return Centerline.concatenate(trees)
+
+        return _cached_centerline("traced", self._version, make)
+
+
+def coarsened(grid: Grid, voxel: float) -> Grid:
+    """The same box in voxels of about this side, and nowhere finer than it was."""
+    return grid.resized(tuple(np.rint(grid.shape * grid.spacing / voxel).clip(1, grid.shape).astype(int)))
+
+
+def _averaged(array: Array, shape: tuple[int, ...]) -> Array:
+    from skimage.transform import resize_local_mean
+
+    # Transposed, a NIfTI array is in C order, and the largest product needs no copy.
+    means = resize_local_mean(array.T.astype(np.float32), shape[::-1], preserve_range=True)
+    return np.ascontiguousarray(means.T)
+
+
+def _plain(name: str) -> str:
+    return name.casefold().removesuffix(".gz")
+
+
+def _walk(folder: Path, depth: int) -> Iterator[Path]:
+    for path in entries(folder):
+        if not path.is_dir():
+            yield path
+        elif depth and os.access(path, os.R_OK | os.X_OK):  # a disk's lost+found is not
+            yield from _walk(path, depth - 1)
+
+
+def _cached_centerline(part: str, key: str, make: Callable[[], Centerline]) -> Centerline:
+    arrays = _cached(part, key, lambda: {n: a for n, a in vars(make()).items() if isinstance(a, np.ndarray)})
+    return replace(Centerline(unit="mm"), **arrays)
+
+
+def _cached(part: str, key: object, make: Callable[[], Arrays]) -> Arrays:
+    """The arrays that `make` gives. A file that is damaged, or from other code, is made again in place."""
+    import pooch
+
+    root = os.environ.get("CENTERBENCH_CACHE") or pooch.os_cache("centerbench")
+    path, stamp = Path(root, "imagecas", part, f"{digest(key)}.npz").expanduser(), _code_version()
+    # Zip checks each array's checksum, and damage raises every kind of exception.
+    with suppress(Exception), path.open("rb") as file, np.load(file) as stored:
+        if stored["code"] == stamp:
+            return {name: stored[name] for name in stored["names"].tolist()}
+    arrays = make()
+    try:
+        with replacing(path) as draft:
+            np.savez(draft, code=stamp, names=list(arrays), **arrays)
+    except OSError as error:
+        raise InputError(
+            f"{path.parent}: the cache cannot be written ({error.strerror}): "
+            "set CENTERBENCH_CACHE to a folder with a few GB free"
+        ) from error
+    return arrays
+
+
+@cache
+def _code_version() -> str:
+    """Covers the layers that read, thin and resample."""
+    files = (Path(__file__).parents[1].glob(f"{layer}/*.py") for layer in ("core", "geometry", "io"))
+    return digest([content_hash(file) for layer in files for file in sorted(layer)])
