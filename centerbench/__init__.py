@@ -35,6 +35,7 @@ if TYPE_CHECKING:
     from centerbench.runner.extraction import load_method as load_method
     from centerbench.runner.leaderboards import leaderboard as leaderboard
     from centerbench.runner.listing import list_plugins as list_plugins
+    from centerbench.runner.measures import measures as measures
     from centerbench.runner.running import run as run
     from centerbench.runner.suites import run_suite as run_suite
     from centerbench.runner.training import train as train
@@ -54,6 +55,7 @@ _EXPORTS = {
     "runner.extraction": ["extract", "load_method"],
     "runner.leaderboards": ["leaderboard"],
     "runner.listing": ["list_plugins"],
+    "runner.measures": ["measures"],
     "runner.running": ["run"],
     "runner.suites": ["run_suite"],
     "runner.training": ["train"],

@@ -203,6 +203,8 @@ def check(
     timeout: options.Timeout = None,
 ) -> None:
     """Test a method against the contract, or audit a data set."""
+    if target and target.suffix in (".py", ".toml") and not target.is_file():
+        raise centerbench.InputError(f"{target} does not exist: name a plugin's file, or a data folder")
     if target and (target.suffix in (".py", ".toml") or (target / "__init__.py").is_file()):
         methods, plugins = target.stem, [target.parent, *(plugins or ())]
     elif target:

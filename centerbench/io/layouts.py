@@ -93,10 +93,21 @@ def _volumes(folder: Path | None, *, loose: bool = False) -> Files:
 def _loose(folder: Path, settings: Settings) -> Layout:
     """Volumes with no ground truth: all images, or all masks."""
     files = _volumes(folder, loose=True)
-    first = next((path for name, path in files.items() if name not in settings.exclude), None)
-    if first and (settings.reading.label or is_mask(first)):
+    paths = [path for name, path in files.items() if name not in settings.exclude]
+    if paths and (settings.reading.label or _are_masks(paths)):
         return Layout({}, files, {}, settings)
     return Layout(files, {}, {}, settings)
+
+
+def _are_masks(paths: list[Path]) -> bool:
+    """Masks that lie among their images sort beside each, or after all, so three files tell."""
+    kinds = {is_mask(path): path for path in dict.fromkeys([paths[-1], *paths[1::-1]])}
+    if len(kinds) > 1:
+        raise InputError(
+            f"{kinds[True]} is a mask or empty, but {kinds[False].name} is an image: move them into masks/ "
+            "and images/, under the same names, or list the odd ones under `exclude` in dataset.toml"
+        )
+    return True in kinds
 
 
 def _nnunet(parts: Files, settings: Settings) -> Layout:

@@ -78,11 +78,17 @@ class Settings:
 
 
 def folder_settings(folder: Path) -> Settings:
-    """What a folder's `dataset.toml` says, if it has one."""
+    """What a folder's `dataset.toml` says. `images/` or `masks/` is read as its parent's says."""
+    folder = folder.absolute()
     tomls = [path for path in entries(folder) if path.name.casefold().startswith("dataset.toml")]
     if tomls and tomls[0].suffix.casefold() != ".toml":
         raise InputError(f"{tomls[0]} would be ignored: name it dataset.toml, or remove it")
-    return read_settings(tomls[0]) if tomls else Settings()
+    if tomls:
+        return read_settings(tomls[0])
+    if folder.name.casefold() in ("images", "masks"):
+        outer = folder_settings(folder.parent)
+        return Settings(outer.reading, spacings=outer.spacings, exclude=outer.exclude)
+    return Settings()
 
 
 def read_settings(path: Path) -> Settings:

@@ -67,6 +67,8 @@ class Rows:
         lines = self.lines
         if self.separator != "," and not any(re.search(r"[0-9]\.[0-9]", line) for line in lines):
             lines = [line.replace(",", ".") for line in lines]
+        elif self.separator != "," and any(re.search("[0-9],[0-9]", line) for line in lines):
+            expected += ", with no decimal comma, since other numbers here have a point"
         parts = []
         for row, line in enumerate(lines):
             try:

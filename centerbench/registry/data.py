@@ -8,7 +8,7 @@ from typing import get_args
 
 from centerbench.core.dataset import Case, Dataset, Split
 from centerbench.core.errors import InputError
-from centerbench.registry.parameters import build, fields, read_fields, split_parameters
+from centerbench.registry.parameters import build, fields, read_fields, split_parameters, user_path
 from centerbench.registry.plugins import Plugin, Registry, suggest
 
 DEFAULT_DATASET = "coronary"
@@ -57,7 +57,7 @@ def read_dataset(text: str | Path | None, data: str | Path | None, registry: Reg
     name, texts = split_parameters(str(text or ("folder" if data else DEFAULT_DATASET)))
     settings = "".join(f":{key}={value}" for key, value in texts.items() if key != "data")
     known = isinstance(text, str | None) and name.casefold() in map(str.casefold, registry.names("datasets"))
-    if not known and (Path(name).expanduser().exists() or Path(name).name != name):
+    if not known and (user_path(name).exists() or Path(name).name != name):
         if data:
             raise InputError(f"--dataset {name} and --data {data} are both folders: give one")
         name, data = "folder", name

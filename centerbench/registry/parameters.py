@@ -2,6 +2,7 @@
 
 import dataclasses
 import math
+import os
 import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -14,6 +15,11 @@ from centerbench.registry.plugins import Plugin, describe, suggest
 _TRUTH = {"true": True, "yes": True, "on": True, "1": True}
 _TRUTH |= {"false": False, "no": False, "off": False, "0": False}
 _WANTED = {bool: "true or false", int: "a whole number", float: "a number", NoneType: "none"}
+
+
+def user_path(text: str) -> Path:
+    """With `~` expanded. `Path.expanduser` would raise on a name such as `~data`."""
+    return Path(os.path.expanduser(text))  # noqa: PTH111
 
 
 def split_parameters(text: str) -> tuple[str, dict[str, str]]:
@@ -102,7 +108,7 @@ def _read(text: str, hint: Any) -> Any:
     if hint is NoneType:
         return {"none": None}[text.casefold()]
     if hint is Path and text:
-        return Path(text).expanduser()
+        return user_path(text)
     if hint in (int, str) or (hint is float and not math.isnan(float(text))):
         return hint(text)
     raise ValueError(text)

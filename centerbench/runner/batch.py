@@ -54,8 +54,10 @@ class Extraction:
             case: path for case, path in volume_files(source).items() if case not in self.settings.exclude
         }
         if not files:
-            inner = f"name {source / 'images'}" if (source / "images").is_dir() else "name a folder of them"
-            raise InputError(f"{source} holds no volumes: {inner}")
+            inner = source / f"{self.entry.info.takes}s"
+            raise InputError(
+                f"{source} holds no volumes: name {inner if inner.is_dir() else 'a folder of them'}"
+            )
         if extension(out) in (*centerlines.WRITABLE, *volumes.WRITABLE) and not out.is_dir():
             raise InputError(f"{source} is a folder, so --out must be one too: pick the format with --format")
         targets = {case: out / f"{case}{ending}" for case in files}

@@ -14,7 +14,7 @@ from centerbench.geometry.alignment import check_alignment
 from centerbench.geometry.units import grid_in_unit, in_unit
 from centerbench.io import centerline_files, read_centerline, read_mask, volume_files
 from centerbench.io.centerlines import skeleton_graph
-from centerbench.io.paths import VOXELS, extension, some
+from centerbench.io.paths import VOXELS, extension, is_series, some
 from centerbench.io.units import Spacing, user_spacing
 from centerbench.io.volumes import is_bare, read_grid
 from centerbench.registry.parameters import read_fields, split_parameters
@@ -157,6 +157,8 @@ def _score(
     if not isinstance(reference, Centerline):
         place, texts = split_parameters(str(reference))
         path, own = Path(place), Frame(**read_fields(place, Frame, texts))
+        if path.is_dir() and not is_series(path):
+            raise InputError(f"the reference {path} is a folder: name two files, or two folders")
         if extension(path) in VOXELS:
             if own.spacing is None and grid is None:
                 lent = frame.lent_to(path)

@@ -1,6 +1,5 @@
 """`extract`: one method on the user's own images or masks."""
 
-import re
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
@@ -9,7 +8,7 @@ from typing import Any
 from centerbench.core.errors import InputError
 from centerbench.core.volume import Volume
 from centerbench.io.paths import is_series
-from centerbench.io.settings import Settings, folder_settings
+from centerbench.io.settings import folder_settings
 from centerbench.io.units import Spacing
 from centerbench.registry.pipelines import TYPES, read_pipeline
 from centerbench.runner.batch import Extraction, Line
@@ -86,7 +85,7 @@ def extract(
     if not source.exists():
         raise InputError(f"{source} does not exist: name a volume, or a folder of volumes")
     many = source.is_dir() and not is_series(source)
-    settings = _settings(source if many else source.parent)
+    settings = folder_settings(source if many else source.parent)
     if entry.info.takes == "mask":  # in dataset.toml, `channel` is the images'
         settings = replace(settings, reading=replace(settings.reading, channel=None))
     job = Extraction(entry, settings.overridden(spacing, unit, dark or None, label, channel), cut_loops)
@@ -98,13 +97,6 @@ def extract(
     if format:
         raise InputError(f"--format is for folders: for one volume, the extension of --out {out} picks it")
     return [job.file(source, Path(out), overwrite, limits)]
-
-
-def _settings(folder: Path) -> Settings:
-    """The `dataset.toml` that `run` would read these volumes by."""
-    folder = folder.absolute()
-    is_part = re.fullmatch("images|masks|(images|labels)t[rs]", folder.name.casefold())
-    return folder_settings(folder.parent if is_part else folder)
 
 
 def _entry(

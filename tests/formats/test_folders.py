@@ -163,6 +163,19 @@ def test_loose_volumes_have_no_ground_truth(data):
     assert mask.mask and mask.image is None and mask.reference is None
 
 
+def test_a_part_named_alone_is_read_by_its_parent_s_settings(data):
+    configured(data, 'dark = true\nexclude = ["m2"]')
+    assert ids(Folder(data / "images")) == [[], [], ["m1", "m10"]]
+    assert Folder(data / "images").cases("test")[0].image.dark
+
+
+@pytest.mark.parametrize("name", ["m1_mask", "seg1"])
+def test_a_mask_among_loose_images_is_refused(data, name):
+    write_volume(tree_mask(), data / "images" / f"{name}.nrrd")
+    with pytest.raises(InputError, match=f"{name}.nrrd is a mask"):
+        Folder(data / "images").info()
+
+
 def test_masks_alone_are_not_judged_by_one_of_the_skeletonizers(data):
     (data / "images").rename(data / ".images")
     assert Folder(data).info().reference_method is None and Folder(data).cases("test")[0].reference is None

@@ -66,6 +66,20 @@ def test_export_neither_mixes_data_sets_nor_relabels_a_split(data, cli):
     assert "no test cases" in cli(f"run --dataset train --methods line {PLUGINS}")[2]
 
 
+@pytest.mark.parametrize(
+    ("line", "words"),
+    [
+        ("run --methods line --plugins toys --dataset ~stacks", "no such folder"),
+        ("check nothing.py", "does not exist"),
+        ("score data/centerlines/bar0.obj data/centerlines", "two folders"),
+        ("extract data --method line --plugins toys --out lines", "name data/masks"),
+    ],
+)
+def test_a_wrong_path_gets_its_remedy(data, cli, line, words):
+    status, _, said = cli(line)
+    assert (status, words in said) == (2, True)
+
+
 def test_an_unknown_ranking_is_refused(data, cli):
     (data / "dataset.toml").write_text('ranking = "f1_r"')
     assert "unknown score 'f1_r'" in cli(f"run --dataset data --methods line {PLUGINS}")[2]
