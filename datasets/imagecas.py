@@ -40,8 +40,8 @@ class ImageCAS(Scans):
             name, remark = f"fold{self.fold}", f"The split is their Split-{self.fold}."
         else:
             name, remark = f"seed{self.seed}", "The 7:1:2 split is ours, and not VesselFusion's."
-        version = f"1-{name}-{self.resolution}"
-        return DatasetInfo("imagecas", version, credit=f"{CREDIT} {remark}", reference_method=THINNING)
+        info = DatasetInfo("imagecas", f"1-{name}", credit=f"{CREDIT} {remark}", reference_method=THINNING)
+        return self.with_voxel(info)
 
     def splits(self) -> Mapping[int, Split]:
         if strays := sorted(self.downloaded.difference(NUMBERS)):

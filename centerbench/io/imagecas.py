@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 
 from centerbench.core.centerline import Centerline
-from centerbench.core.dataset import Case, Dataset, Split
+from centerbench.core.dataset import Case, Dataset, DatasetInfo, Split
 from centerbench.core.errors import InputError
 from centerbench.core.files import replacing
 from centerbench.core.volume import Array, Grid, Mask, Volume
@@ -70,9 +70,12 @@ class Scans(Dataset):
     def tolerance(self, case: Case) -> float:
         return SCORING_VOXEL
 
-    @property
-    def resolution(self) -> str:
-        return "native" if self.voxel is None else f"{self.voxel:g}mm"
+    def with_voxel(self, info: DatasetInfo) -> DatasetInfo:
+        """Say what methods were given, and keep results at other voxel sizes apart."""
+        if self.voxel is None:
+            return replace(info, version=f"{info.version}-native")
+        remark = f"Images and masks are resampled to {self.voxel:g} mm; references are not."
+        return replace(info, version=f"{info.version}-{self.voxel:g}mm", credit=f"{info.credit} {remark}")
 
     def file(self, name: str) -> Path:
         """The file of this name anywhere in the download, in any letter case, gzipped or not."""
@@ -182,7 +185,8 @@ class Scan:
 
 def coarsened(grid: Grid, voxel: float) -> Grid:
     """The same box in voxels of about this side, and nowhere finer than it was."""
-    return grid.resized(tuple(np.rint(grid.shape * grid.spacing / voxel).clip(1, grid.shape).astype(int)))
+    sides = np.rint(grid.spacing * grid.shape / voxel).clip(1, grid.shape)
+    return grid.resized(tuple(sides.astype(int)))
 
 
 def _averaged(array: Array, shape: tuple[int, ...]) -> Array:
