@@ -5,7 +5,6 @@ import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +17,7 @@ from centerbench.core.training import TrainingJob, TrainingRecord
 from centerbench.core.volume import Array, Volume
 from centerbench.learning.examples import Example, augmented
 from centerbench.learning.network import Network
+from centerbench.learning.pool import Pool
 from centerbench.learning.tiling import SIDE
 from centerbench.learning.weights import Header, fingerprint, read_header, read_tensors, write_weights
 from centerbench.learning.working import Working
@@ -26,11 +26,10 @@ VALIDATIONS = 4
 VALIDATION_TILES = 16
 CHECKPOINT_SECONDS = 30.0
 WARM_UP = 0.03
-CACHED_VOXELS = 400_000_000  # 2 GB of examples
 
 
 def train(name: str, build: Callable[[], Network[Any]], job: TrainingJob) -> TrainingRecord:
-    """Write `NAME.safetensors` into `job.out`. Validation and checkpoints do not count against the budget."""
+    """Write `NAME.safetensors` into `job.out`. Only the optimiser's steps count against the budget."""
     if not job.train or not job.validation:
         raise InputError(f"training {name} needs at least one training and one validation case")
     torch.manual_seed(job.seed)
@@ -56,11 +55,13 @@ def train(name: str, build: Callable[[], Network[Any]], job: TrainingJob) -> Tra
     rng = np.random.default_rng([job.seed, state.steps])
     torch.manual_seed(int(rng.integers(2**31)))
     validation = _validation_tiles(job, working, network)
-    batches = _batches(job.train, working, network, rng)
+    job.progress(state.seconds / 60 / job.minutes, "loading the cases")
+    pool = Pool(job.train, lambda case: _example(case, working, network), rng)
     budget, saved = 60 * job.minutes, state.seconds
     while (done := state.seconds / budget) < 1:
+        batch = _batch(pool, working, network, rng)
         start = time.perf_counter()
-        loss = state.step(next(batches), min((done + 1e-3) / WARM_UP, 1 - done))
+        loss = state.step(batch, min((done + 1e-3) / WARM_UP, 1 - done))
         state.seconds += time.perf_counter() - start
         if int(VALIDATIONS * state.seconds / budget) > int(VALIDATIONS * done):
             state.keep_if_best(_score(network, validation))
@@ -167,15 +168,12 @@ def _example(case: Case, working: Working, network: Network[Any]) -> Example:
     return example
 
 
-def _batches(
-    cases: Sequence[Case], working: Working, network: Network[Any], rng: np.random.Generator
-) -> Iterator[list[Example]]:
-    room = max(1, CACHED_VOXELS // _example(cases[0], working, network).image.size)
-    load = lru_cache(room)(lambda index: _example(cases[index], working, network))
-    while True:
-        chosen = rng.integers(len(cases), size=network.batch_size).tolist()
-        batch = [augmented(network.patch(load(index), rng), working, rng) for index in chosen]
-        yield [patch for patch in batch if patch.image.shape == batch[0].image.shape]
+def _batch(pool: Pool, working: Working, network: Network[Any], rng: np.random.Generator) -> list[Example]:
+    """Patches of one shape. They differ only where an image is thinner than a patch."""
+    patches = [
+        augmented(network.patch(example, rng), working, rng) for example in pool.draw(network.batch_size)
+    ]
+    return [patch for patch in patches if patch.image.shape == patches[0].image.shape]
 
 
 def _validation_tiles(job: TrainingJob, working: Working, network: Network[Any]) -> list[Example]:

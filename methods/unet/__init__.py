@@ -13,7 +13,7 @@ class Unet(Learned[Centerline]):
     """A 3D U-Net trained on centerline voxels: the baseline of the VesselFusion paper."""
 
     name = "unet"
-    note = "reimplementation, with a narrow encoder"
+    note = "Reimplementation with a narrow encoder."
 
     def network(self) -> "CenterlineUnet":
         from .network import CenterlineUnet

@@ -13,7 +13,7 @@ class UnetMask(Learned[Mask]):
     """The small U-Net that segments vessels in the microvascular survey (Goharbavang and others 2025)."""
 
     name = "unet_mask"
-    note = "reimplementation"
+    note = "Reimplementation."
 
     def network(self) -> "MaskUnet":
         from .network import MaskUnet

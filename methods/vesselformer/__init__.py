@@ -13,7 +13,7 @@ class VesselFormer(Learned[Centerline]):
     """A Transformer that predicts nodes, edges and radii (Prabhakar and others 2023)."""
 
     name = "vesselformer"
-    note = "reimplementation; the image places the queries"
+    note = "Reimplementation in which the image places the queries."
 
     def network(self) -> "GraphTransformer":
         from .network import GraphTransformer

@@ -15,7 +15,7 @@ class VesselFusion(Learned[Centerline]):
     """Diffusion over coarse-to-fine centerline codes, with voting (Mita, Takezaki and Bise 2026)."""
 
     name = "vesselfusion"
-    note = "reimplementation; the conditioning on the image is ours"
+    note = "Reimplementation whose conditioning on the image is ours."
 
     samples: int = 10
     """K, the number of samples that vote. The paper uses 100."""

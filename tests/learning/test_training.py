@@ -9,7 +9,7 @@ import torch
 from centerbench import Case, Centerline, Context, DatasetInfo, Grid, InputError, Volume
 from centerbench.core.training import TrainingJob
 from centerbench.geometry.tubes import tube_mask
-from centerbench.learning import training
+from centerbench.learning import pool, training
 from centerbench.learning.weights import read_header
 from centerbench.methods.unet import Unet
 from centerbench.methods.unet_mask import UnetMask
@@ -58,6 +58,15 @@ def test_the_segmenter_learns_and_answers_on_the_given_grid(tmp_path):
     assert 2 * (mask.array & case.mask.array).sum() / (mask.array.sum() + case.mask.array.sum()) > 0.8
 
 
+def test_cases_that_do_not_fit_in_memory_take_turns(monkeypatch):
+    monkeypatch.setattr(pool, "MOST_VOXELS", 30)
+    monkeypatch.setattr(pool, "time", SimpleNamespace(monotonic=count().__next__))
+    held = pool.Pool(range(20), lambda n: SimpleNamespace(n=n, image=np.zeros(10)), np.random.default_rng(0))
+    draws = [{example.n for example in held.draw(30)} for _ in range(60)]
+    assert max(map(len, draws)) == 3
+    assert set().union(*draws) == set(range(20))
+
+
 def test_focal_tversky_by_hand():
     loss = focal_tversky(torch.tensor([1.0, 1, 0, 0, 0]), torch.tensor([1.0, 0, 1, 1, 0]))
     assert loss.item() == pytest.approx((1 - 2 / (2 + 0.3 + 1.4)) ** 0.75)
@@ -74,7 +83,7 @@ def test_training_resumes_from_its_checkpoint(tmp_path, monkeypatch):
         VesselFormer().train(job(tmp_path, 12, progress=interrupt))
     lines = []
     record = VesselFormer().train(job(tmp_path, 12, progress=lambda done, message: lines.append(message)))
-    assert lines[0].startswith("step 7,")
+    assert lines[1].startswith("step 7,")
     assert record.steps == 12
     assert [path.name for path in tmp_path.iterdir()] == ["vesselformer.safetensors"]
 

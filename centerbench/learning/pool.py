@@ -1,0 +1,36 @@
+"""The training examples that are in memory, however many cases there are."""
+
+import time
+from collections import deque
+from collections.abc import Callable, Sequence
+from itertools import cycle
+
+import numpy as np
+
+from centerbench.core.dataset import Case
+from centerbench.learning.examples import Example
+
+MOST_VOXELS = 400_000_000  # 2 GB of examples
+
+
+class Pool:
+    """Holds all cases if they fit. Otherwise they take turns, as fast as a third of the time allows."""
+
+    def __init__(
+        self, cases: Sequence[Case], load: Callable[[Case], Example], rng: np.random.Generator
+    ) -> None:
+        self._load, self._rng = load, rng
+        self._turns = cycle([cases[index] for index in rng.permutation(len(cases))])
+        self._held: deque[Example] = deque()
+        voxels, self._due = 0, 0.0
+        while len(self._held) < len(cases) and voxels < MOST_VOXELS:
+            self._held.append(load(next(self._turns)))
+            voxels += self._held[-1].image.size
+        self._complete = len(self._held) == len(cases)
+
+    def draw(self, count: int) -> list[Example]:
+        if not self._complete and (start := time.monotonic()) >= self._due:
+            self._held.popleft()
+            self._held.append(self._load(next(self._turns)))
+            self._due = start + 3 * (time.monotonic() - start)
+        return [self._held[index] for index in self._rng.integers(len(self._held), size=count)]
