@@ -47,9 +47,6 @@ def find_layout(folder: Path, settings: Settings) -> Layout:
             f"{folder} holds no volumes that we read: put them in images/ or masks/, with one file or "
             "one folder of slices for each case"
         )
-    if not layout.images and "thin" not in settings.stated:
-        # Skeletonizers are then all that can run, and one of them must not be the judge of the others.
-        layout = replace(layout, settings=replace(settings, reading=replace(settings.reading, thin=False)))
     kinds = {"image": layout.images, "mask": layout.masks, "centerline": layout.centerlines}
     _check_pairs({kind: files for kind, files in kinds.items() if files}, settings.exclude)
     return layout
@@ -95,7 +92,9 @@ def _loose(folder: Path, settings: Settings) -> Layout:
     files = _volumes(folder, loose=True)
     paths = [path for name, path in files.items() if name not in settings.exclude]
     if paths and (settings.reading.label or _are_masks(paths)):
-        return Layout({}, files, {}, settings)
+        # Loose masks are there to compare skeletonizers, and one of those must not judge the others.
+        reading = settings.reading if "thin" in settings.stated else replace(settings.reading, thin=False)
+        return Layout({}, files, {}, replace(settings, reading=reading))
     return Layout(files, {}, {}, settings)
 
 

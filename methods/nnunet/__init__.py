@@ -1,6 +1,7 @@
 """Isensee et al. (2021): nnU-Net v2, through its own commands."""
 
 import json
+import weakref
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,11 +14,11 @@ from centerbench import Case, Context, InputError, Mask, Method, Volume
 from centerbench.core.training import TrainingJob, TrainingRecord
 from centerbench.learning.working import Working, axis_order
 
+from .checkpoint import CONFIGURATION, keep, lend
 from .commands import TRAINER, device_name, find, run
-from .model import RECORD, Model, digest, write_image, write_like
+from .model import Model, digest, write_image, write_like
 
 _DATASET = "Dataset001_Vessels"
-_CONFIGURATION = "3d_fullres"
 
 
 @dataclass(frozen=True)
@@ -55,26 +56,33 @@ class Nnunet(Method[Volume, Mask]):
         working, program = Model.read(folder).working, find("predict_from_modelfolder", self.commands)
         options = ["-f", "all", "-npp", "1", "-nps", "1", "-device", device_name(context.device)]
         options += [] if self.mirroring else ["--disable_tta"]
+        lent = TemporaryDirectory()
+        lend(folder, Path(lent.name))
 
         def predict(image: Volume) -> Mask:
             with TemporaryDirectory() as name:
                 work = Path(name)
                 write_image(image, working, work / "in" / "case_0000.nii.gz")
-                run([program, "-m", folder, "-i", work / "in", "-o", work / "out", *options], work)
+                run([program, "-m", lent.name, "-i", work / "in", "-o", work / "out", *options], work)
                 array = read_mask(work / "out" / "case.nii.gz").array
             return Mask.on(image.grid, array.transpose(np.argsort(axis_order(image.grid))))
 
+        weakref.finalize(predict, lent.cleanup)
         return predict
 
     def train(self, job: TrainingJob) -> TrainingRecord:
         plan, train = find("plan_and_preprocess", self.commands), find("train", self.commands)
         device, target = device_name(job.device), job.out / "nnunet"
-        if target.exists() and not (target / RECORD).exists():
-            raise InputError(
-                f"{target} was not written by `train`, which would replace it: use another --out"
-            )
+        sources = tuple(case.source for case in (*job.train, *job.validation))
+        if target.exists():
+            record = Model.read(target).record
+            if (record.command, record.sources) != (job.command, sources):
+                raise InputError(
+                    f"{target} is from other data or settings: choose another --out, or delete it"
+                )
+            return record
         planner = "ExperimentPlanner" if self.preset == "default" else f"nnUNetPlanner{self.preset}"
-        options = ["-c", _CONFIGURATION, "-pl", planner, "-overwrite_plans_name", "plans"]
+        options = ["-c", CONFIGURATION, "-pl", planner, "-overwrite_plans_name", "plans"]
         options += [] if self.memory is None else ["-gpu_memory_target", str(self.memory)]
         budget = {"CENTERBENCH_MINUTES": str(job.minutes), "CENTERBENCH_SEED": str(job.seed)}
         steps, minutes = 0, 0.0
@@ -93,15 +101,13 @@ class Nnunet(Method[Volume, Mask]):
             working = _export(job, work / "nnUNet_raw" / _DATASET)
             run([plan, "-d", "1", "-npfp", "1", "-np", "1", *options], work)
             options = ["-tr", TRAINER, "-p", "plans", "-device", device]
-            run([train, "1", _CONFIGURATION, "all", *options], work, budget, listen)
+            run([train, "1", CONFIGURATION, "all", *options], work, budget, listen)
 
-            folder = work / "nnUNet_results" / _DATASET / f"{TRAINER}__plans__{_CONFIGURATION}"
-            sources = tuple(case.source for case in (*job.train, *job.validation))
+            folder = work / "model"
+            keep(work / "nnUNet_results" / _DATASET / f"{TRAINER}__plans__{CONFIGURATION}", folder)
             data = job.dataset.name, job.dataset.version, sources
             record = TrainingRecord(*data, minutes, steps, job.command, digest(folder))
             Model(working, record).write(folder)
-            if target.exists():
-                target.rename(work / "replaced")
             folder.rename(target)
         return record
 

@@ -12,9 +12,10 @@ from centerbench.core.training import TrainingRecord
 from centerbench.core.volume import Array
 from centerbench.learning.working import VOXEL_RATIOS, Working, axis_order
 
+from .checkpoint import DESCRIPTIONS, WEIGHTS
+
 FORMAT = 1
 RECORD = "centerbench.json"
-_FILES = ("dataset.json", "plans.json", "fold_all/checkpoint_final.pth")
 
 
 @dataclass(frozen=True)
@@ -47,7 +48,7 @@ class Model:
 
 def digest(folder: Path) -> str:
     total = hashlib.sha256()
-    for name in _FILES:
+    for name in (*DESCRIPTIONS, WEIGHTS):
         with (folder / name).open("rb") as file:
             total.update(hashlib.file_digest(file, "sha256").digest())
     return total.hexdigest()[:16]

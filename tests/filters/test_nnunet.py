@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import torch
 
 from centerbench import Case, Context, DatasetInfo, Grid, InputError, Mask, Volume
 from centerbench.core.training import TrainingJob
@@ -26,13 +27,14 @@ if program.name == "nnUNetv2_train":
         sys.exit("out of luck")
     model = Path(os.environ["nnUNet_results"], raw.name, f"{option['-tr']}__{option['-p']}__{arguments[1]}")
     (model / "fold_all").mkdir(parents=True)
-    (model / "fold_all/checkpoint_final.pth").write_text(os.environ["CENTERBENCH_SEED"])
+    shutil.copy(program.with_name("checkpoint.pth"), model / "fold_all/checkpoint_final.pth")
     (model / "plans.json").write_text("{}")
     shutil.copy(raw / "dataset.json", model)
     print("centerbench-step 7", os.environ["CENTERBENCH_MINUTES"], 0.5)
 if program.name == "nnUNetv2_predict_from_modelfolder":
     import nibabel
 
+    shutil.copy(Path(option["-m"], "fold_all/checkpoint_final.pth"), program.with_name("lent.pth"))
     image = nibabel.load(Path(option["-i"], "case_0000.nii.gz"))
     call["spacing"] = [float(side) for side in image.header.get_zooms()]
     Path(option["-o"]).mkdir()
@@ -61,6 +63,10 @@ def job(tmp_path):
 def commands(tmp_path):
     folder = tmp_path / "nnU-Net's bin"
     folder.mkdir()
+    shared = dict.fromkeys("ab", torch.arange(3.0))
+    torch.save(
+        {"network_weights": shared, "inference_allowed_mirroring_axes": (0, 2)}, folder / "checkpoint.pth"
+    )
     for name in ("plan_and_preprocess", "train", "predict_from_modelfolder"):
         (folder / f"nnUNetv2_{name}").write_text(f"#!{sys.executable}{STAND_IN}")
         (folder / f"nnUNetv2_{name}").chmod(0o755)
@@ -85,19 +91,24 @@ def test_trains_and_predicts_on_the_images_own_grid(commands, job, monkeypatch):
     predict = Nnunet().setup(context)
     mask = predict(case.image)
     assert mask.grid.matches(GRID) and np.array_equal(mask.array, case.mask.array)
+    assert not list(job.out.rglob("*.pth"))
+    lent = torch.load(commands / "lent.pth")
+    assert lent["network_weights"]["b"].tolist() == [0, 1, 2]
+    assert lent["inference_allowed_mirroring_axes"] == [0, 2]
     for unit, spacing in (("µm", [2, 3, 4]), ("mm", [1, 1.5, 2])):
         predict(Volume(case.image.array, GRID.affine @ np.diag([2, 2, 2, 1]), unit))
         assert last_call(commands, "predict_from_modelfolder")["spacing"] == spacing
 
 
-def test_only_a_finished_training_replaces_weights(commands, job):
+def test_finished_weights_are_never_replaced(commands, job):
     method, context = Nnunet(commands), Context(weights=job.out)
-    first = method.train(job)
     with pytest.raises(InputError, match=r"(?s)nnUNetv2_train failed.*out of luck"):
         method.train(replace(job, seed=13))
-    assert method.trained_on(context) == first
-    assert method.train(replace(job, seed=1)).digest == method.trained_on(context).digest != first.digest
-    (job.out / "nnunet/fold_all/checkpoint_final.pth").write_text("")
+    first = method.train(job)
+    with pytest.raises(InputError, match="another --out"):
+        method.train(replace(job, command="another"))
+    assert method.train(job) == method.trained_on(context) == first
+    (job.out / "nnunet/network.safetensors").write_text("")
     with pytest.raises(InputError, match="has changed"):
         method.trained_on(context)
 
@@ -112,7 +123,7 @@ def test_names_what_is_missing(commands, job, tmp_path):
     with pytest.raises(InputError, match="CUDA_VISIBLE_DEVICES"):
         Nnunet(commands).train(replace(job, device="cuda:1"))
     (job.out / "nnunet").mkdir()
-    with pytest.raises(InputError, match="not written by `train`"):
+    with pytest.raises(InputError, match="is incomplete"):
         Nnunet(commands).train(job)
 
 

@@ -176,10 +176,11 @@ def test_a_mask_among_loose_images_is_refused(data, name):
         Folder(data / "images").info()
 
 
-def test_masks_alone_are_not_judged_by_one_of_the_skeletonizers(data):
+def test_masks_get_a_thinned_reference_unless_they_are_loose(data):
     (data / "images").rename(data / ".images")
-    assert Folder(data).info().reference_method is None and Folder(data).cases("test")[0].reference is None
-    assert configured(data, "thin = true").cases("test")[0].reference
+    assert Folder(data).info().reference_method == "lee" and Folder(data).cases("test")[0].reference
+    loose = Folder(data / "masks")
+    assert loose.info().reference_method is None and loose.cases("test")[0].reference is None
 
 
 def test_nnunet_layout(tmp_path):
