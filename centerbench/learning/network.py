@@ -18,7 +18,7 @@ from centerbench.learning.tiling import box, tiles
 
 Out = TypeVar("Out", bound=Centerline | Mask)
 
-THRESHOLDS = (0.5, 0.05, 0.1, 0.2, 0.3, 0.4, 0.7)
+THRESHOLDS = (0.5, 0.02, 0.05, 0.1, 0.2, 0.3, 0.4, 0.7)
 ENTROPY_WEIGHT = 0.05
 
 

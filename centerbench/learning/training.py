@@ -104,11 +104,15 @@ class _State:
             self.best, self.header = self._tensors(), replace(self.header, validation_score=score)
 
     def finish(self, path: Path, validation: Sequence[Example]) -> TrainingRecord:
-        """Choose the best checkpoint's threshold on the validation data, and write the weights."""
-        self._restore(self.best)
-        for threshold in self.network.thresholds[1:]:
-            self.network.threshold.fill_(threshold)
-            self.keep_if_best(_score(self.network, validation))
+        """Choose a threshold on the validation data, and write the weights.
+
+        The last checkpoint is tried beside the best, since the default threshold may have suited neither.
+        """
+        for tensors in {fingerprint(t): t for t in (self.best, self._tensors())}.values():
+            self._restore(tensors)
+            for threshold in self.network.thresholds[1:]:
+                self.network.threshold.fill_(threshold)
+                self.keep_if_best(_score(self.network, validation))
         return self._write(path, self.best)
 
     def save(self, path: Path) -> None:

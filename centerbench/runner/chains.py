@@ -76,7 +76,8 @@ class Chains:
             reply = self.worker.over_memory(peak)  # between two samples
         if step.context.device != "cpu":
             self.worker.close()  # one error on a GPU can fail every later call in its process
-        problem = f"{step.stage.plugin.name}: {reply.problem}"
+        prefix = f"{step.stage.plugin.name}: "
+        problem = prefix + reply.problem.removeprefix(prefix)
         return Trace((), reply.status, trace.seconds + seconds, float("nan"), problem, trace.log + reply.log)
 
     def _prepare(self, step: Step, source: Parcel) -> Reply:

@@ -159,7 +159,7 @@ class GraphTransformer(Network[Centerline]):
         if graph is None:
             return Centerline()
         is_node = graph.node_logits.sigmoid() > self.threshold
-        is_edge = (graph.edge_logits.sigmoid() > self.threshold) & is_node[graph.pairs].all(dim=1)
+        is_edge = (graph.edge_logits > 0) & is_node[graph.pairs].all(dim=1)
         points, edges, radii = (
             v.cpu().numpy() for v in (graph.positions, graph.pairs[is_edge], graph.radii[is_edge])
         )
