@@ -1,6 +1,7 @@
 """Training cases on the working grid, and the patches cut from them."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -55,11 +56,13 @@ class Example:
 
     def vessel_voxel(self, rng: np.random.Generator) -> Array:
         """A random voxel of the target, or the image's centre if there is none."""
-        counts = np.count_nonzero(self.target, axis=(1, 2))
-        if not counts.any():
+        if not len(self._marked):
             return np.array(self.image.shape) // 2
-        plane = rng.choice(len(counts), p=counts / counts.sum())
-        return np.r_[plane, rng.choice(np.argwhere(self.target[plane]))]
+        return np.array(np.unravel_index(rng.choice(self._marked), self.target.shape))
+
+    @cached_property
+    def _marked(self) -> Array:
+        return np.flatnonzero(self.target)
 
 
 def augmented(patch: Example, working: Working, rng: np.random.Generator) -> Example:
