@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 import torch
 
-from centerbench import Case, Centerline, Context, DatasetInfo, Grid, InputError, Volume
+from centerbench import Case, Centerline, Context, DatasetInfo, Grid, InputError, Mask, Volume
+from centerbench.contract import Subject, broken_checks
 from centerbench.core.training import TrainingJob
 from centerbench.geometry.tubes import tube_mask
 from centerbench.learning import pool, training
@@ -53,7 +54,9 @@ def test_each_method_learns_an_easy_task(method, tmp_path):
 def test_the_segmenter_learns_and_answers_on_the_given_grid(tmp_path):
     UnetMask().train(job(tmp_path, 60))
     case = tube_case(50)
-    mask = UnetMask().setup(Context(weights=tmp_path))(case.image)
+    apply = UnetMask().setup(Context(weights=tmp_path))
+    mask = apply(case.image)
+    assert broken_checks(Subject(apply, Volume, Mask, learned=True)) == {}
     assert mask.grid.matches(GRID)
     assert 2 * (mask.array & case.mask.array).sum() / (mask.array.sum() + case.mask.array.sum()) > 0.8
 
