@@ -9,6 +9,7 @@ import pytest
 import torch
 
 from centerbench import Case, Context, DatasetInfo, Grid, InputError, Mask, Volume
+from centerbench.contract import Subject, broken_checks
 from centerbench.core.training import TrainingJob
 from centerbench.methods.nnunet import Nnunet
 
@@ -131,7 +132,9 @@ def test_names_what_is_missing(commands, job, tmp_path):
 def test_real_nnunet_learns_a_tube(job):
     method, case = Nnunet(Path(os.environ["CENTERBENCH_TEST_NNUNET"])), dark_tube(9)
     record = method.train(replace(job, minutes=0.75))
-    found, truth = method.setup(Context(weights=job.out))(case.image).array, case.mask.array
+    predict = method.setup(Context(weights=job.out))
+    found, truth = predict(case.image).array, case.mask.array
     dice = 2 * (found & truth).sum() / (found.sum() + truth.sum())
     print(f"{record.steps} steps in {record.minutes:.2f} minutes, Dice {dice:.3f}")
     assert dice > 0.8
+    assert broken_checks(Subject(predict, Volume, Mask, learned=True, sample=case.image)) == {}
