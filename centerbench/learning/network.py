@@ -10,6 +10,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from centerbench.core.centerline import Centerline
+from centerbench.core.metric import harmonic_mean
 from centerbench.core.volume import Array, Mask, Volume
 from centerbench.geometry.matching import match_shares
 from centerbench.geometry.raster import draw
@@ -54,8 +55,7 @@ class Network(nn.Module, ABC, Generic[Out]):
         """Point F1 at R = 1 for a centerline, and Dice for a mask."""
         answer = self.predict(Volume(example.image), seed=0)
         found = np.argwhere(answer.array) if isinstance(answer, Mask) else draw(answer)
-        precision, recall = match_shares(found, np.argwhere(example.target), 0 if self.segments else 1)
-        return 2 * precision * recall / (precision + recall) if precision + recall > 0 else 0.0
+        return harmonic_mean(*match_shares(found, np.argwhere(example.target), 0 if self.segments else 1))
 
     def tensor(self, array: Array | Sequence[Array]) -> Tensor:
         return torch.as_tensor(np.asarray(array), dtype=torch.float32, device=self.threshold.device)

@@ -40,18 +40,23 @@ def write_weights(path: Path, header: Header, tensors: Mapping[str, Array]) -> N
         draft.chmod(0o644)  # safetensors leaves its files readable by their owner alone
 
 
+def provenance(fields: Mapping[str, Any]) -> tuple[Working, TrainingRecord]:
+    """The `working` and `record` entries of stored JSON."""
+    working, record = fields["working"], fields["record"]
+    return (
+        Working(**working | {"spacing": tuple(working["spacing"])}),
+        TrainingRecord(**record | {"sources": tuple(record["sources"])}),
+    )
+
+
 def read_header(path: Path) -> Header:
     try:
         with safe_open(path, "numpy") as file:
             fields: dict[str, Any] = json.loads(file.metadata()["centerbench"])
         if fields.pop("format") > FORMAT:
             raise InputError(f"{path} was written by a newer centerbench: upgrade to use it")
-        working, record = fields.pop("working"), fields.pop("record")
-        return Header(
-            working=Working(**working | {"spacing": tuple(working["spacing"])}),
-            record=TrainingRecord(**record | {"sources": tuple(record["sources"])}),
-            **fields,
-        )
+        fields["working"], fields["record"] = provenance(fields)
+        return Header(**fields)
     except (OSError, SafetensorError, json.JSONDecodeError, KeyError, TypeError) as error:
         raise InputError(
             f"{path} is cut short or was not written by `train` ({error}): copy it again, or train anew"

@@ -42,12 +42,17 @@ class Working:
         grid = image.grid
         if is_ct == self.hounsfield and image.unit == self.unit != "voxel":
             ratios = np.array(self.spacing)[np.argsort(axis_order(grid))] / grid.spacing
-            if VOXEL_RATIOS[0] <= ratios.min() and ratios.max() <= VOXEL_RATIOS[1]:
+            if same_scale(ratios):
                 ratios[np.abs(np.log(ratios)) < 0.1] = 1  # not worth the blur of interpolating
                 grid = grid.resized(tuple(np.maximum(np.rint(grid.shape / ratios), 1).astype(int)))
         order = axis_order(image.grid)
         array = np.ascontiguousarray(resize(array, grid.shape).transpose(order))
         return Volume(array, grid.affine[:, [*order, 3]], image.unit)
+
+
+def same_scale(ratios: Array) -> bool:
+    """Whether an image is worth resampling by these ratios of working to given voxel size."""
+    return bool(VOXEL_RATIOS[0] <= ratios.min() and ratios.max() <= VOXEL_RATIOS[1])
 
 
 def axis_order(grid: Grid) -> Array:

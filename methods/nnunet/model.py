@@ -10,7 +10,8 @@ import numpy as np
 from centerbench import InputError, Volume
 from centerbench.core.training import TrainingRecord
 from centerbench.core.volume import Array
-from centerbench.learning.working import VOXEL_RATIOS, Working, axis_order
+from centerbench.learning.weights import provenance
+from centerbench.learning.working import Working, axis_order, same_scale
 
 from .checkpoint import DESCRIPTIONS, WEIGHTS
 
@@ -31,11 +32,7 @@ class Model:
         try:
             fields = json.loads((folder / RECORD).read_bytes())
             newer = fields["format"] > FORMAT
-            working, record = fields["working"], fields["record"]
-            model = cls(
-                Working(**working | {"spacing": tuple(working["spacing"])}),
-                TrainingRecord(**record | {"sources": tuple(record["sources"])}),
-            )
+            model = cls(*provenance(fields))
             intact = digest(folder) == model.record.digest
         except (OSError, ValueError, KeyError, TypeError) as error:
             raise InputError(f"{folder} is incomplete ({error}): copy it again, or train anew") from error
@@ -66,7 +63,7 @@ def write_like(image: Volume, array: Array, working: Working, path: Path) -> Non
 
     order = axis_order(image.grid)
     ratios = np.array(working.spacing) / image.spacing[order]
-    alike = image.unit == working.unit and VOXEL_RATIOS[0] <= ratios.min() <= ratios.max() <= VOXEL_RATIOS[1]
+    alike = image.unit == working.unit and same_scale(ratios)
     # Data of another unit or scale run at their own voxel size, as with every learned method.
     spacing = image.spacing[order] if alike else working.spacing
     path.parent.mkdir(parents=True, exist_ok=True)
