@@ -1,0 +1,29 @@
+"""The command that trains."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+import centerbench
+from centerbench.cli import options, printing
+
+
+def train(
+    methods: options.Methods,
+    out: Annotated[Path, Option(metavar="DIR", help="The folder for the weights.")],
+    dataset: options.Dataset = None,
+    data: options.Data = None,
+    spacing: options.Spacing = None,
+    unit: options.Unit = None,
+    channel: options.Channel = None,
+    label: options.Label = None,
+    dark: options.Dark = False,
+    minutes: Annotated[float, Option(metavar="N", help="The budget of each method.")] = 10.0,
+    seed: options.Seed = None,
+    device: options.Device = None,
+    plugins: options.Plugins = None,
+) -> None:
+    """Train learned methods. The same command resumes."""
+    centerbench.train(**options.given_for_data(locals()))
+    printing.say(f"The weights are in {out}: give that folder to `run --weights`.")
