@@ -21,6 +21,8 @@ class VesselFusion(Learned[Centerline]):
     """K, the number of samples that vote. The paper uses 100."""
     steps: int = 8
     """DDIM steps. The paper uses 100."""
+    literal_loop: bool = False
+    """Run the whole network once for each sample, as the paper reads. Slower, with the same result."""
 
     def __post_init__(self) -> None:
         if not (1 <= self.samples <= MOST and 1 <= self.steps <= MOST):
@@ -29,4 +31,4 @@ class VesselFusion(Learned[Centerline]):
     def network(self) -> "Diffusion":
         from .network import Diffusion
 
-        return Diffusion(self.samples, self.steps)
+        return Diffusion(self.samples, self.steps, self.literal_loop)

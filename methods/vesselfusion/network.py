@@ -13,6 +13,7 @@ from centerbench.core.volume import Array
 from centerbench.learning.backbone import Backbone
 from centerbench.learning.examples import Example
 from centerbench.learning.network import Network, voxel_loss
+from centerbench.learning.stopwatch import phase
 from centerbench.learning.tiling import SIDE, box, tiles
 
 from . import codes
@@ -29,9 +30,9 @@ SAMPLES_AT_ONCE = 10
 class Diffusion(Network[Centerline]):
     thresholds = (0.5,)  # the vote sets its own
 
-    def __init__(self, samples: int, steps: int) -> None:
+    def __init__(self, samples: int, steps: int, literal_loop: bool) -> None:
         super().__init__()
-        self.samples, self.steps = samples, steps
+        self.samples, self.steps, self.literal_loop = samples, steps, literal_loop
         self.backbone, self.denoiser = Backbone(WIDTH), Denoiser()
         self.padding_features = nn.Parameter(torch.zeros(1, WIDTH))
 
@@ -63,22 +64,30 @@ class Diffusion(Network[Centerline]):
 
     def predict(self, image: Volume, seed: int) -> Centerline:
         generators = [np.random.default_rng([seed, sample]) for sample in range(self.samples)]
+        runs = [[rng] for rng in generators] if self.literal_loop else [generators]
+        drawn = [sample for run in runs for sample in self._draw(image, run)]
+        with phase("voting"):
+            voxels, shares = vote(drawn, image.array.shape)
+            return replace(Centerline.from_indices(voxels, image.affine), unit=image.unit, confidence=shares)
+
+    def _draw(self, image: Volume, generators: Sequence[np.random.Generator]) -> list[Array]:
         drawn: list[list[Array]] = [[np.empty((0, 3), np.int64)] for _ in generators]
         for tile in tiles(image.array):
-            (logits,), (features,) = self.backbone(self.tensor([tile.array]))
+            with phase("encoding"):
+                (logits,), (features,) = self.backbone(self.tensor([tile.array]))
             for low, high in _regions(_likely(logits), tile.low, tile.high):
-                candidates = self._with_padding(
-                    [self._propose(logits, features, low, high, CANDIDATES)], ROWS
-                )
-                noise = self.tensor([rng.standard_normal((ROWS, codes.SIZE)) for rng in generators])
-                clean = [
-                    self.denoiser.sample(n, self.steps, candidates) for n in noise.split(SAMPLES_AT_ONCE)
-                ]
-                for sample, rows in zip(drawn, torch.cat(clean), strict=True):
-                    voxels = codes.decode(rows).cpu().numpy()
-                    sample.append(voxels[((voxels >= low) & (voxels < high)).all(axis=1)] + tile.origin)
-        voxels, shares = vote([np.concatenate(sample) for sample in drawn], image.array.shape)
-        return replace(Centerline.from_indices(voxels, image.affine), unit=image.unit, confidence=shares)
+                with phase("encoding"):
+                    part = self._propose(logits, features, low, high, CANDIDATES)
+                    candidates = self._with_padding([part], ROWS)
+                with phase("sampling"):
+                    noise = self.tensor([rng.standard_normal((ROWS, codes.SIZE)) for rng in generators])
+                    clean = [
+                        self.denoiser.sample(n, self.steps, candidates) for n in noise.split(SAMPLES_AT_ONCE)
+                    ]
+                    for sample, rows in zip(drawn, torch.cat(clean), strict=True):
+                        voxels = codes.decode(rows).cpu().numpy()
+                        sample.append(voxels[((voxels >= low) & (voxels < high)).all(axis=1)] + tile.origin)
+        return [np.concatenate(sample) for sample in drawn]
 
     def _propose(
         self, logits: Tensor, features: Tensor, low: Array, high: Array, most: int, shift: Tensor | int = 0
