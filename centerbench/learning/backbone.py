@@ -1,6 +1,7 @@
 """The small 3D CNN that reads the image for the methods on centerline voxels."""
 
 from itertools import pairwise
+from typing import cast
 
 import torch
 from torch import Tensor, nn
@@ -26,8 +27,18 @@ def from_blocks(blocks: Tensor) -> Tensor:
     return image.reshape(batch, 2 * x, 2 * y, 2 * z)
 
 
+class Conv3d(nn.Conv3d):
+    """For a batch of one tile, torch picks a CPU kernel that is several times slower than oneDNN's."""
+
+    def forward(self, image: Tensor) -> Tensor:
+        if image.is_cpu and len(image) == 1 and torch.backends.mkldnn.is_available():
+            shape = cast(tuple[int, ...], self.padding), self.stride, self.dilation, self.groups
+            return torch.mkldnn_convolution(image, self.weight, self.bias, *shape)
+        return super().forward(image)
+
+
 def convolution(inputs: int, outputs: int, stride: int = 1) -> nn.Sequential:
-    layer = nn.Conv3d(inputs, outputs, 3, stride, padding=1, bias=False)
+    layer = Conv3d(inputs, outputs, 3, stride, padding=1, bias=False)
     return nn.Sequential(layer, nn.BatchNorm3d(outputs), nn.ReLU(inplace=True))
 
 
@@ -45,9 +56,9 @@ class Backbone(nn.Module):
     def __init__(self, width: int) -> None:
         super().__init__()
         self.encoder = encoder_stages()
-        self.narrow = nn.ModuleList(nn.Conv3d(b, a, 1) for a, b in pairwise(WIDTHS))
+        self.narrow = nn.ModuleList(Conv3d(b, a, 1) for a, b in pairwise(WIDTHS))
         self.decoder = nn.ModuleList(nn.Sequential(convolution(w, w), convolution(w, w)) for w in WIDTHS[:-1])
-        self.head = nn.Conv3d(WIDTHS[0], 8, 1)
+        self.head = Conv3d(WIDTHS[0], 8, 1)
         assert self.head.bias is not None
         nn.init.constant_(self.head.bias, PRIOR_LOGIT)
         self.embed = nn.Linear(WIDTHS[0] + 4, width)
