@@ -7,6 +7,7 @@ from typer import Option
 
 import centerbench
 from centerbench.cli import options, printing
+from centerbench.core.training import Preset
 
 
 def train(
@@ -19,7 +20,16 @@ def train(
     channel: options.Channel = None,
     label: options.Label = None,
     dark: options.Dark = False,
-    minutes: Annotated[float, Option(metavar="N", help="The budget of each method.")] = 10.0,
+    preset: Annotated[
+        Preset,
+        Option(case_sensitive=False, help="small learns in minutes; paper is the published schedule."),
+    ] = "small",
+    minutes: Annotated[
+        float | None,
+        Option(
+            metavar="N", help="The budget of each method, 10 by default. Under paper, a cap on the epochs."
+        ),
+    ] = None,
     seed: options.Seed = None,
     device: options.Device = None,
     plugins: options.Plugins = None,

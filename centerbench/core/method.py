@@ -8,7 +8,7 @@ from typing import ClassVar, Generic, TypeVar
 
 from centerbench.core.centerline import Centerline
 from centerbench.core.errors import InputError
-from centerbench.core.training import TrainingJob, TrainingRecord
+from centerbench.core.training import Preset, TrainingJob, TrainingRecord
 from centerbench.core.volume import Volume
 
 In = TypeVar("In", bound=Volume | Centerline)
@@ -23,6 +23,8 @@ class Context:
     seed: int = 0
     weights: Path | None = None
     """A folder that `train` wrote. `None` means the bundled weights."""
+    dataset: str = ""
+    """The name of the data set being run or tuned on. Empty for `extract`."""
 
 
 @dataclass(frozen=True)
@@ -45,6 +47,8 @@ class Method(ABC, Generic[In, Out]):
     note: ClassVar[str] = ""
     """What a leaderboard must say beside the row, such as that this is a reimplementation."""
     learned: ClassVar[bool] = False
+    presets: ClassVar[tuple[Preset, ...]] = ("small",)
+    """Those that `train` may be asked for."""
     search: ClassVar[Mapping[str, Range]] = {}
 
     @abstractmethod
@@ -58,6 +62,10 @@ class Method(ABC, Generic[In, Out]):
     def train(self, job: TrainingJob) -> TrainingRecord:
         """Learn from the job's cases, and write weights into `job.out` for `setup` to load."""
         raise InputError(f"{type(self).__name__} has nothing to train: leave it out of --methods")
+
+    def weights_name(self) -> str | None:
+        """A name that methods share if and only if one training serves them all, or `None` if unknown."""
+        return None
 
     def trained_on(self, context: Context) -> TrainingRecord | None:
         """How the weights that `setup` would load were made. Raises `InputError` if they are missing."""

@@ -3,15 +3,17 @@
 import inspect
 from abc import abstractmethod
 from collections.abc import Callable
+from dataclasses import fields, is_dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar, TypeVar, cast
+from urllib.parse import quote
 
 import numpy as np
 
 from centerbench.core.centerline import Centerline
 from centerbench.core.errors import InputError
 from centerbench.core.method import Context, Method
-from centerbench.core.training import TrainingJob, TrainingRecord
+from centerbench.core.training import Preset, TrainingJob, TrainingRecord
 from centerbench.core.volume import Mask, Volume
 from centerbench.learning.weights import read_header, read_tensors
 from centerbench.learning.working import axis_order, resize
@@ -23,25 +25,37 @@ Out = TypeVar("Out", bound=Centerline | Mask)
 
 
 class Learned(Method[Volume, Out]):
-    """Weights are `NAME.safetensors` in the `--weights` folder, or else beside the subclass's file."""
+    """Weights are `NAME.safetensors` in the `--weights` folder, or else beside the subclass's file.
+
+    Those of a design other than the default are `NAME-FIELD=VALUE.safetensors`.
+    """
 
     learned = True
     name: ClassVar[str]
+    design: ClassVar[tuple[str, ...] | None] = None
+    """The fields that change what is trained. `None` means all of them."""
 
     @abstractmethod
-    def network(self) -> "Network[Out]":
+    def network(self, preset: Preset) -> "Network[Out]":
         """An untrained network. Import torch here, not at the top of the plugin."""
+
+    def weights_name(self) -> str:
+        return "-".join([self.name, *(quote(setting, safe="=") for setting in self._design_settings())])
+
+    def bundled(self, context: Context) -> str:
+        """The stem of the file beside the subclass's that serves where no weights are given."""
+        return self.weights_name()
 
     def __call__(self, image: Volume, /) -> Out:
         return self.setup(Context())(image)
 
     def setup(self, context: Context) -> Callable[[Volume], Out]:
         path = self._weights(context)
-        working, tensors = read_header(path).working, read_tensors(path)
+        header, tensors = read_header(path), read_tensors(path)
 
         import torch
 
-        network = self.network().eval()
+        network = self.network(header.record.preset).eval()
         try:
             network.load_state_dict({name: torch.from_numpy(array) for name, array in tensors.items()})
         except RuntimeError as error:
@@ -50,7 +64,7 @@ class Learned(Method[Volume, Out]):
 
         @torch.inference_mode()
         def apply(image: Volume) -> Out:
-            answer = network.predict(working.prepare(image), context.seed)
+            answer = network.predict(header.working.prepare(image), context.seed)
             if isinstance(answer, Mask):
                 array = answer.array.transpose(np.argsort(axis_order(image.grid)))
                 return cast(Out, Mask.on(image.grid, resize(array, image.array.shape) > 0.5))
@@ -61,18 +75,27 @@ class Learned(Method[Volume, Out]):
     def train(self, job: TrainingJob) -> TrainingRecord:
         from centerbench.learning.training import train
 
-        return train(self.name, self.network, job)
+        return train(self.weights_name(), self.network, job)
 
     def trained_on(self, context: Context) -> TrainingRecord:
         return read_header(self._weights(context)).record
 
+    def _design_settings(self) -> list[str]:
+        """`FIELD=VALUE` for each field of the design that is not at its default."""
+        defaults = {field.name: field.default for field in fields(self)} if is_dataclass(self) else {}
+        values = {name: getattr(self, name) for name in (defaults if self.design is None else self.design)}
+        return [f"{name}={value}" for name, value in values.items() if value != defaults[name]]
+
     def _weights(self, context: Context) -> Path:
-        path = (context.weights or Path(inspect.getfile(type(self))).parent) / f"{self.name}.safetensors"
+        name, typed = self.weights_name(), ":".join([self.name, *self._design_settings()])
+        remedy = f"run `train --methods {typed} --out DIR`, and pass `--weights DIR`"
+        if context.weights:
+            path = context.weights / f"{name}.safetensors"
+        else:
+            path = Path(inspect.getfile(type(self))).with_name(f"{self.bundled(context)}.safetensors")
         if not path.is_file():
-            where = f"there is no {path}" if context.weights else f"{self.name} has no bundled weights"
-            raise InputError(
-                f"{where}: run `train --methods {self.name} --out DIR`, and pass `--weights DIR`"
-            )
-        if (owner := read_header(path).method) != self.name:
-            raise InputError(f"{path} holds weights for {owner}: rename it to {owner}.safetensors")
+            where = f"there is no {path}" if context.weights else f"{typed} has no bundled weights"
+            raise InputError(f"{where}: {remedy}")
+        if (owner := read_header(path).method) != name:
+            raise InputError(f"{path} holds weights for {owner}, not for {typed}: {remedy}")
         return path

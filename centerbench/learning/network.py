@@ -15,6 +15,7 @@ from centerbench.core.volume import Array, Mask, Volume
 from centerbench.geometry.matching import match_shares
 from centerbench.geometry.raster import draw
 from centerbench.learning.examples import Example
+from centerbench.learning.schedule import SMALL, Schedule
 from centerbench.learning.tiling import box, tiles
 
 Out = TypeVar("Out", bound=Centerline | Mask)
@@ -28,17 +29,16 @@ class Network(nn.Module, ABC, Generic[Out]):
     """Whether it learns masks rather than centerlines."""
     thresholds: ClassVar[tuple[float, ...]] = THRESHOLDS
     """The values of `threshold` to choose among on validation data. Training uses the first."""
-    patch_side: ClassVar[int] = 24
-    batch_size: ClassVar[int] = 4
-    learning_rate: ClassVar[float] = 1.2e-2
     threshold: Tensor
 
-    def __init__(self) -> None:
+    def __init__(self, schedule: Schedule = SMALL) -> None:
         super().__init__()
+        self.schedule = schedule
         self.register_buffer("threshold", torch.tensor(self.thresholds[0]))
 
     @abstractmethod
-    def loss(self, batch: Sequence[Example]) -> Tensor: ...
+    def loss(self, batch: Sequence[Example]) -> Tensor:
+        """Of up to `schedule.at_once` patches of one shape. On CUDA it runs under bf16 autocast."""
 
     @abstractmethod
     def predict(self, image: Volume, seed: int) -> Out:
@@ -46,10 +46,11 @@ class Network(nn.Module, ABC, Generic[Out]):
 
     def patch(self, example: Example, rng: np.random.Generator) -> Example:
         """Mostly around a vessel; sometimes anywhere, so that the network also learns what to leave out."""
+        side = self.schedule.patch_side
         if rng.random() < 0.3:
-            return example.crop(rng.integers(example.image.shape), self.patch_side)
-        jitter = rng.integers(-self.patch_side // 3, self.patch_side // 3 + 1, 3)
-        return example.crop(example.vessel_voxel(rng) + jitter, self.patch_side)
+            return example.crop(rng.integers(example.image.shape), side)
+        jitter = rng.integers(-side // 3, side // 3 + 1, 3)
+        return example.crop(example.vessel_voxel(rng) + jitter, side)
 
     def validate(self, example: Example) -> float:
         """Point F1 at R = 1 for a centerline, and Dice for a mask."""

@@ -22,8 +22,9 @@ FORMAT = 1
 @dataclass(frozen=True)
 class Header:
     method: str
+    """The name of the method and its design, as `Learned.weights_name` gives it."""
     recipe: str
-    """A hash of the data, parameters, seed and budget: training resumes only under the same one."""
+    """A hash of the data, design, preset, seed and budget: training resumes only under the same one."""
     working: Working
     record: TrainingRecord
     validation_score: float

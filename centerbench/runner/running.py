@@ -110,7 +110,7 @@ def plan(methods: str | Sequence[str], dataset: PathLike | None, options: RunOpt
     data = read_dataset(dataset, options.data, registry)
     check_positive(cases=options.cases)
     info, cases = data.dataset.info(), data.cases(options.split)
-    context = make_context(options.device, options.seed, options.weights)
+    context = replace(make_context(options.device, options.seed, options.weights), dataset=info.name)
     planner, tunings = Planner(context, info.reference_method), read_tunings(options.tuned)
     entries = [tuned_entry(planner, pipeline, tunings) for pipeline in pipelines]
     entries += [imported_entry(str(folder), [case.id for case in cases]) for folder in folders]

@@ -1,12 +1,13 @@
-"""`train`: one budget of minutes for each learned method."""
+"""`train`: one budget for each learned method."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from rich.progress import Progress
 
 from centerbench.core.errors import InputError
-from centerbench.core.training import TrainingJob, TrainingRecord
+from centerbench.core.training import Preset, TrainingJob, TrainingRecord
 from centerbench.registry.data import read_dataset
 from centerbench.registry.pipelines import Pipeline, Stage, read_pipelines
 from centerbench.runner.options import (
@@ -21,6 +22,8 @@ from centerbench.runner.options import (
     progress_bars,
 )
 
+MINUTES: dict[Preset, float] = {"small": 10.0, "paper": math.inf}
+
 
 def train(
     methods: str | Sequence[str],
@@ -28,20 +31,29 @@ def train(
     *,
     out: PathLike,
     data: PathLike | None = None,
-    minutes: float = 10.0,
+    preset: Preset = "small",
+    minutes: float | None = None,
     seed: int = 0,
     device: str = "cpu",
     plugins: Plugins = (),
 ) -> dict[str, TrainingRecord]:
-    """Train each method for `minutes`, and write weights into `out` for `run(weights=out)`."""
+    """Write weights into `out` for `run(weights=out)`, and return their records by the weights' names.
+
+    Under `small` each method trains for `minutes`, 10 by default. Under `paper` it trains for its paper's
+    epochs, or for `minutes` if those are given and run out first.
+    """
+    if preset not in MINUTES:
+        raise InputError(f"unknown --preset {preset!r}: use {' or '.join(MINUTES)}")
     check_positive(minutes=minutes)
     registry, folder = open_registry(plugins), output_folder(out)
-    stages = _learned_stages(read_pipelines(methods, registry))
+    stages = _learned_stages(read_pipelines(methods, registry), preset)
     source = read_dataset(dataset, data, registry)
     device = make_context(device, seed).device
     cases = source.cases("train"), source.cases("validation")
-    job = TrainingJob(source.dataset.info(), *cases, folder, minutes, seed, device)
-    options = data_options(source, registry) | {"minutes": float(minutes), "seed": seed, "device": device}
+    budget = float(minutes or MINUTES[preset])
+    job = TrainingJob(source.dataset.info(), *cases, folder, budget, seed, device, preset=preset)
+    options = data_options(source, registry) | {"preset": None if preset == "small" else preset}
+    options |= {"minutes": budget if budget < math.inf else None, "seed": seed, "device": device}
 
     folder.mkdir(parents=True, exist_ok=True)
     records = {}
@@ -50,21 +62,29 @@ def train(
             command = command_line("train", {"methods": stage, **options, "out": folder})
             report = _reporter(bars, name)
             record = records[name] = stage.method.train(replace(job, command=command, progress=report))
-            report(1.0, f"{record.steps:,} steps in {record.minutes:.1f} minutes")
+            spent = f"{record.steps:,} steps in {record.minutes:.1f} minutes"
+            report(1.0, f"{spent} ({record.schedule})" if record.schedule else spent)
     return records
 
 
-def _learned_stages(pipelines: Sequence[Pipeline]) -> dict[str, Stage]:
+def _learned_stages(pipelines: Sequence[Pipeline], preset: Preset) -> dict[str, Stage]:
+    """One stage for each set of weights to train."""
     stages: dict[str, Stage] = {}
     for pipeline in pipelines:
         learned = [stage for stage in pipeline.stages if stage.method.learned]
         if not learned:
             raise InputError(f"{pipeline.name} has nothing to train: leave it out of --methods")
         for stage in learned:
-            if stages.setdefault(stage.plugin.name, stage).method != stage.method:
+            if preset not in stage.method.presets:
                 raise InputError(
-                    f"{stages[stage.plugin.name]} and {stage} would write the same weights: "
-                    "train each into its own --out"
+                    f"{stage.plugin.name} has no {preset} preset: "
+                    f"train it apart, with --preset {' or '.join(stage.method.presets)}"
+                )
+            name = stage.method.weights_name()
+            first = stages.setdefault(name or stage.plugin.name, stage)
+            if first.plugin != stage.plugin or (name is None and first.method != stage.method):
+                raise InputError(
+                    f"{first} and {stage} would write the same weights: train each into its own --out"
                 )
     return stages
 

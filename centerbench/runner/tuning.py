@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from statistics import fmean
@@ -79,7 +79,7 @@ def tune(
     pipelines = _tunable(read_pipelines(methods, registry))
     source = read_dataset(dataset, data, registry)
     info, chosen = source.dataset.info(), source.cases("validation", cases)
-    planner = Planner(make_context(device, seed, weights))
+    planner = Planner(replace(make_context(device, seed, weights), dataset=info.name))
     entries = [planner.entry(pipeline) for pipeline in pipelines]
     check_inputs(source, chosen, entries)
     families = load_families(registry)

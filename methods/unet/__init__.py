@@ -2,7 +2,9 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from centerbench import Centerline
+from centerbench.core.training import Preset
 from centerbench.learning.method import Learned
+from centerbench.learning.schedule import SCHEDULES
 
 if TYPE_CHECKING:
     from .network import CenterlineUnet
@@ -14,8 +16,9 @@ class Unet(Learned[Centerline]):
 
     name = "unet"
     note = "Reimplementation with a narrow encoder."
+    presets = ("small", "paper")
 
-    def network(self) -> "CenterlineUnet":
+    def network(self, preset: Preset) -> "CenterlineUnet":
         from .network import CenterlineUnet
 
-        return CenterlineUnet()
+        return CenterlineUnet(SCHEDULES[preset])

@@ -11,6 +11,7 @@ from centerbench import Centerline, Volume
 from centerbench.learning.backbone import PRIOR_LOGIT, WIDTHS, encoder_stages, from_blocks, to_blocks
 from centerbench.learning.examples import Example
 from centerbench.learning.network import Network, voxel_loss
+from centerbench.learning.schedule import Schedule
 
 with warnings.catch_warnings(action="ignore", category=FutureWarning):  # timm's use of torch.jit
     import segmentation_models_pytorch_3d as smp
@@ -37,8 +38,8 @@ smp.encoders.encoders["centerbench-narrow"] = {"encoder": _Encoder, "params": {}
 
 
 class CenterlineUnet(Network[Centerline]):
-    def __init__(self) -> None:
-        super().__init__()
+    def __init__(self, schedule: Schedule) -> None:
+        super().__init__(schedule)
         self.unet = smp.Unet(
             "centerbench-narrow",
             encoder_depth=3,

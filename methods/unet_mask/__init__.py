@@ -2,6 +2,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from centerbench import Mask
+from centerbench.core.training import Preset
 from centerbench.learning.method import Learned
 
 if TYPE_CHECKING:
@@ -15,7 +16,7 @@ class UnetMask(Learned[Mask]):
     name = "unet_mask"
     note = "Reimplementation."
 
-    def network(self) -> "MaskUnet":
+    def network(self, preset: Preset) -> "MaskUnet":
         from .network import MaskUnet
 
         return MaskUnet()

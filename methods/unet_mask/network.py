@@ -10,6 +10,7 @@ from torch.nn import functional
 from centerbench import Mask, Volume
 from centerbench.learning.examples import Example
 from centerbench.learning.network import Network
+from centerbench.learning.schedule import Schedule
 
 PATCH_TRIES = 20
 
@@ -31,11 +32,9 @@ def _pair(inputs: int, outputs: int) -> nn.Sequential:
 class MaskUnet(Network[Mask]):
     segments = True
     thresholds = (0.5, 0.75, 0.9)
-    batch_size = 2
-    learning_rate = 5e-3
 
     def __init__(self) -> None:
-        super().__init__()
+        super().__init__(Schedule(batch_size=2, learning_rate=5e-3))
         self.down = nn.ModuleList([_pair(1, 16), _pair(16, 32), _pair(32, 64)])
         self.widen = nn.ModuleList(nn.ConvTranspose3d(2 * n, n, 2, 2) for n in (32, 16))
         self.up = nn.ModuleList(_pair(2 * n, n) for n in (32, 16))
@@ -57,7 +56,7 @@ class MaskUnet(Network[Mask]):
         """The survey trains on patches brighter than their image's mean. Whole images are predicted."""
         mean = example.image[::4, ::4, ::4].mean()
         for _ in range(PATCH_TRIES):
-            patch = example.crop(rng.integers(example.image.shape), self.patch_side)
+            patch = example.crop(rng.integers(example.image.shape), self.schedule.patch_side)
             if patch.image.mean() > mean:
                 break
         return patch

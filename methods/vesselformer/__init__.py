@@ -2,6 +2,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from centerbench import Centerline
+from centerbench.core.training import Preset
 from centerbench.learning.method import Learned
 
 if TYPE_CHECKING:
@@ -15,7 +16,7 @@ class VesselFormer(Learned[Centerline]):
     name = "vesselformer"
     note = "Reimplementation in which the image places the queries."
 
-    def network(self) -> "GraphTransformer":
+    def network(self, preset: Preset) -> "GraphTransformer":
         from .network import GraphTransformer
 
         return GraphTransformer()

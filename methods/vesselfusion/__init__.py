@@ -2,6 +2,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from centerbench import Centerline, InputError
+from centerbench.core.training import Preset
 from centerbench.learning.method import Learned
 
 if TYPE_CHECKING:
@@ -16,6 +17,7 @@ class VesselFusion(Learned[Centerline]):
 
     name = "vesselfusion"
     note = "Reimplementation whose conditioning on the image is ours."
+    design = ()
 
     samples: int = 10
     """K, the number of samples that vote. The paper uses 100."""
@@ -28,7 +30,7 @@ class VesselFusion(Learned[Centerline]):
         if not (1 <= self.samples <= MOST and 1 <= self.steps <= MOST):
             raise InputError(f"vesselfusion's samples and steps must each be from 1 to {MOST}")
 
-    def network(self) -> "Diffusion":
+    def network(self, preset: Preset) -> "Diffusion":
         from .network import Diffusion
 
         return Diffusion(self.samples, self.steps, self.literal_loop)

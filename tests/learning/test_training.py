@@ -34,7 +34,8 @@ def tube_case(seed):
 @pytest.fixture(autouse=True)
 def one_second_a_step(monkeypatch):
     """Makes a budget a number of steps, so that these tests do not depend on the machine's speed."""
-    monkeypatch.setattr(training, "time", SimpleNamespace(perf_counter=count().__next__))
+    clocks = SimpleNamespace(perf_counter=count().__next__, process_time=count().__next__)
+    monkeypatch.setattr(training, "time", clocks)
 
 
 def job(out, steps, **changes):

@@ -1,0 +1,114 @@
+"""A network in training: its steps, its best weights so far, and its checkpoint."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+
+from centerbench.core.training import TrainingRecord
+from centerbench.core.volume import Array
+from centerbench.learning.examples import Example
+from centerbench.learning.network import Network
+from centerbench.learning.weights import Header, fingerprint, read_header, read_tensors, write_weights
+
+
+@dataclass
+class State:
+    """All that a checkpoint holds."""
+
+    network: Network[Any]
+    header: Header
+    best: dict[str, Array] = field(default_factory=dict)
+    steps: int = 0
+    seconds: float = 0.0
+
+    def __post_init__(self) -> None:
+        self.optimizer = _optimizer(self.network)
+
+    def step(self, parts: Sequence[Sequence[Example]], rate: float) -> float:
+        """One update from a batch, whose parts go through the network in turn to bound the memory."""
+        for group in self.optimizer.param_groups:
+            group["lr"] = rate * group["peak"]
+        self.optimizer.zero_grad()
+        losses = []
+        for part in parts:
+            with _mixed_precision(self.network.threshold.device):
+                loss = self.network.train().loss(part) * (len(part) / sum(map(len, parts)))
+            loss.backward()
+            losses.append(loss.detach())
+        torch.nn.utils.clip_grad_norm_(self.network.parameters(), 1.0, error_if_nonfinite=True)
+        self.optimizer.step()
+        self.steps += 1
+        return torch.stack(losses).sum().item()  # waits for the GPU, so that the step is timed in full
+
+    @torch.no_grad()
+    def keep_if_best(self, validation: Sequence[Example]) -> None:
+        score = float(np.mean([self.network.eval().validate(example) for example in validation]))
+        if score >= self.header.validation_score:
+            self.best, self.header = self._tensors(), replace(self.header, validation_score=score)
+
+    def finish(self, path: Path, validation: Sequence[Example]) -> TrainingRecord:
+        """Choose a threshold on the validation data, and write the weights.
+
+        The last checkpoint is tried beside the best, since the default threshold may have suited neither.
+        """
+        for tensors in {fingerprint(t): t for t in (self.best, self._tensors())}.values():
+            self._restore(tensors)
+            for threshold in self.network.thresholds[1:]:
+                self.network.threshold.fill_(threshold)
+                self.keep_if_best(validation)
+        return self._write(path, self.best)
+
+    def save(self, path: Path) -> None:
+        groups = {"network": self._tensors(), "best": self.best}
+        for index, moments in self.optimizer.state_dict()["state"].items():
+            groups[str(index)] = {key: value.cpu().numpy() for key, value in moments.items()}
+        self._write(
+            path, {f"{g}/{key}": value for g, group in groups.items() for key, value in group.items()}
+        )
+
+    def load(self, path: Path) -> None:
+        groups: dict[str, dict[str, Array]] = defaultdict(dict)
+        for name, array in read_tensors(path).items():
+            group, key = name.split("/")
+            groups[group][key] = array
+        self._restore(groups.pop("network"))
+        self.best, self.header = groups.pop("best", {}), read_header(path)
+        self.steps, self.seconds = self.header.record.steps, 60 * self.header.record.minutes
+        moments = {int(i): {key: torch.tensor(a) for key, a in group.items()} for i, group in groups.items()}
+        self.optimizer.load_state_dict(self.optimizer.state_dict() | {"state": moments})
+
+    def _tensors(self) -> dict[str, Array]:
+        return {name: value.cpu().numpy().copy() for name, value in self.network.state_dict().items()}
+
+    def _restore(self, tensors: dict[str, Array]) -> None:
+        self.network.load_state_dict({name: torch.tensor(array) for name, array in tensors.items()})
+
+    def _write(self, path: Path, tensors: dict[str, Array]) -> TrainingRecord:
+        record = replace(
+            self.header.record, minutes=self.seconds / 60, steps=self.steps, digest=fingerprint(tensors)
+        )
+        write_weights(path, replace(self.header, record=record), tensors)
+        return record
+
+
+def _optimizer(network: Network[Any]) -> torch.optim.Optimizer:
+    parameters, schedule = list(network.parameters()), network.schedule
+    groups = [
+        {"params": [p for p in parameters if p.ndim != 2], "peak": schedule.learning_rate},
+        {
+            "params": [p for p in parameters if p.ndim == 2],
+            "peak": schedule.learning_rate * schedule.dense_share,
+        },
+    ]
+    return torch.optim.AdamW(groups, betas=schedule.betas, weight_decay=schedule.weight_decay, fused=True)
+
+
+def _mixed_precision(device: torch.device) -> torch.autocast:
+    """bf16 has the range of float32, so gradients need no scaling. Cards before Ampere stay in float32."""
+    native = device.type == "cuda" and torch.cuda.get_device_capability(device) >= (8, 0)
+    return torch.autocast("cuda", torch.bfloat16, enabled=native)
