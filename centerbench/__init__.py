@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from centerbench.core.volume import Grid as Grid
     from centerbench.core.volume import Mask as Mask
     from centerbench.core.volume import Volume as Volume
+    from centerbench.report.claims.page import claims as claims
     from centerbench.runner.checking import check_data as check_data
     from centerbench.runner.checking import check_methods as check_methods
     from centerbench.runner.comparing import score as score
@@ -40,6 +41,7 @@ if TYPE_CHECKING:
     from centerbench.runner.suites import run_suite as run_suite
     from centerbench.runner.training import train as train
     from centerbench.runner.tuning import tune as tune
+    from centerbench.runner.voting import voting as voting
 
 # Public names load on first use, so that `--help` does not wait for numpy.
 _EXPORTS = {
@@ -49,6 +51,7 @@ _EXPORTS = {
     "core.method": ["Context", "Method", "Range"],
     "core.metric": ["Column", "Comparison", "Metric"],
     "core.volume": ["Grid", "Mask", "Volume"],
+    "report.claims.page": ["claims"],
     "runner.checking": ["check_data", "check_methods"],
     "runner.comparing": ["score", "score_folder"],
     "runner.exporting": ["export"],
@@ -60,6 +63,7 @@ _EXPORTS = {
     "runner.suites": ["run_suite"],
     "runner.training": ["train"],
     "runner.tuning": ["tune"],
+    "runner.voting": ["voting"],
 }
 _HOMES = {name: module for module, names in _EXPORTS.items() for name in names}
 __all__ = sorted(_HOMES)

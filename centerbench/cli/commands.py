@@ -2,7 +2,7 @@
 
 from typer import Typer
 
-from centerbench.cli import files, inspecting, ranking, training
+from centerbench.cli import files, inspecting, ranking, studies, training
 
 app = Typer(
     help="Compare methods that extract vessel centerlines from 3D images.",
@@ -17,7 +17,9 @@ app.command()(training.train)
 app.command()(ranking.tune)
 app.command()(files.extract)
 app.command()(files.score)
+app.command()(studies.voting)
 app.command()(ranking.leaderboard)
+app.command()(studies.claims)
 app.command()(inspecting.check)
 app.command()(inspecting.export)
 app.command("list")(inspecting.list_plugins)

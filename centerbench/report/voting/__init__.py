@@ -1,0 +1,1 @@
+"""What VesselFusion's voting costs, and what it buys."""

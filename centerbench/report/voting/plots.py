@@ -1,0 +1,73 @@
+"""The paper's Figure 5, and accuracy against cost."""
+
+import numpy as np
+import pandas as pd
+
+from centerbench.core.volume import Array
+from centerbench.report import drawing
+from centerbench.report.document import Picture, counted
+from centerbench.report.drawing import MARKERS, PALETTE
+
+_LABELS = {"f1_r1": "F1 (R=1) ↑", "betti0": "Betti-0 ↓"}
+
+
+def against_samples(summary: pd.DataFrame) -> Picture | None:
+    """At the number of steps that has the most values of K. `None` if none has two."""
+    rows = summary[(summary["samples"] != "auto") & ~summary["literal_loop"]].astype({"samples": int})
+    preferred = rows["steps"].isin(summary.loc[summary["default"], "steps"])
+    series = [part for _, part in rows.groupby([~preferred, "steps"]) if len(part) > 1]
+    if not series:
+        return None
+    rows = max(series, key=len).sort_values("samples")
+    figure = drawing.new_figure(6.5, 3.6)
+    left = figure.subplots()
+    right = left.twinx()
+    right.grid(False)
+    for index, (axes, (key, label)) in enumerate(zip((left, right), _LABELS.items(), strict=True)):
+        color = PALETTE[index]
+        axes.plot(rows["samples"], rows[key], marker=MARKERS[index], color=color)
+        axes.fill_between(rows["samples"], rows[f"{key}_low"], rows[f"{key}_high"], color=color, alpha=0.15)
+        axes.set_ylabel(label, color=color)
+        axes.tick_params(axis="y", colors=color, length=0)
+    drawing.log_axis(left.set_xscale, left.xaxis)
+    left.set_xlabel("Samples that vote, K")
+    caption = f"The paper's Figure 5, at {counted(rows['steps'].iloc[0], 'step')}: mean scores against K."
+    caption += " Bands are 95% intervals." * bool(rows["f1_r1_low"].notna().any())
+    return Picture("voting-samples", caption, drawing.to_png(figure))
+
+
+def against_cost(summary: pd.DataFrame) -> Picture | None:
+    if len(summary) < 2:
+        return None
+    rows = summary.sort_values("seconds")
+    figure = drawing.new_figure(9, 6.5)
+    panels = figure.subplots(2, sharex=True)
+    handles = {}
+    for axes, (key, label), sign in zip(panels, _LABELS.items(), (1, -1), strict=True):
+        best = rows[on_front(sign * rows[key].to_numpy())]
+        axes.step(best["seconds"], best[key], where="post", color="0.6", lw=1)
+        for index, (_, part) in enumerate(rows.groupby(["literal_loop", "steps"])):
+            name = counted(part["steps"].iloc[0], "step") + ", literal loop" * bool(
+                part["literal_loop"].any()
+            )
+            look = {"marker": MARKERS[index % len(MARKERS)], "color": PALETTE[index % len(PALETTE)]}
+            handles[name] = axes.plot(part["seconds"], part[key], ls="", ms=6, **look)[0]
+        for samples, *place in rows[["samples", "seconds", key]].to_numpy():
+            axes.annotate(samples, (place[0], place[1]), (5, 3), textcoords="offset points", size=7)
+        default = rows[rows["default"]]
+        ring = axes.plot(default["seconds"], default[key], "o", ms=13, mfc="none", mec="0.1", mew=1)[0]
+        axes.set_ylabel(label)
+    panels[-1].set(
+        xlabel="Median seconds per case", xlim=(rows["seconds"].min() / 2, rows["seconds"].max() * 2)
+    )
+    drawing.log_axis(panels[-1].set_xscale, panels[-1].xaxis)
+    drawing.legend(figure, [*handles.values(), ring], [*handles, "The default"])
+    caption = (
+        "Mean scores against time; the numbers are K. The line joins the settings that no quicker one beats."
+    )
+    return Picture("voting-front", caption, drawing.to_png(figure))
+
+
+def on_front(merits: Array) -> Array:
+    """Of settings in order of cost, those that are better than every cheaper one."""
+    return merits > np.maximum.accumulate(np.r_[-np.inf, merits[:-1]])
