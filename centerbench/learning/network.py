@@ -72,6 +72,7 @@ class Network(nn.Module, ABC, Generic[Out]):
 
 def voxel_loss(logits: Tensor, target: Tensor) -> Tensor:
     """Dice plus cross-entropy. Both are relative to the target's size, since few voxels lie on a line."""
+    logits = logits.float()  # bf16 cannot tell probabilities near 1 apart
     probability = logits.sigmoid()
     dice = 1 - (2 * (probability * target).sum() + 1) / (probability.sum() + target.sum() + 1)
     entropy = functional.binary_cross_entropy_with_logits(logits, target, reduction="sum")

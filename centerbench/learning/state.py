@@ -79,7 +79,11 @@ class State:
         self._restore(groups.pop("network"))
         self.best, self.header = groups.pop("best", {}), read_header(path)
         self.steps, self.seconds = self.header.record.steps, 60 * self.header.record.minutes
-        moments = {int(i): {key: torch.tensor(a) for key, a in group.items()} for i, group in groups.items()}
+        parameters = [parameter for group in self.optimizer.param_groups for parameter in group["params"]]
+        moments = {
+            int(index): {key: _moment(key, array, parameters[int(index)]) for key, array in group.items()}
+            for index, group in groups.items()
+        }
         self.optimizer.load_state_dict(self.optimizer.state_dict() | {"state": moments})
 
     def _tensors(self) -> dict[str, Array]:
@@ -94,6 +98,11 @@ class State:
         )
         write_weights(path, replace(self.header, record=record), tensors)
         return record
+
+
+def _moment(key: str, array: Array, parameter: torch.Tensor) -> torch.Tensor:
+    """In the parameter's memory order, such as channels last, which the fused optimiser takes for granted."""
+    return torch.tensor(array) if key == "step" else torch.empty_like(parameter).copy_(torch.tensor(array))
 
 
 def _optimizer(network: Network[Any]) -> torch.optim.Optimizer:

@@ -62,7 +62,7 @@ class MaskUnet(Network[Mask]):
         return patch
 
     def loss(self, batch: Sequence[Example]) -> Tensor:
-        probability = self(self.tensor([patch.image for patch in batch])).sigmoid()
+        probability = self(self.tensor([patch.image for patch in batch])).float().sigmoid()
         return focal_tversky(probability, self.tensor([patch.target for patch in batch]))
 
     def predict(self, image: Volume, seed: int) -> Mask:

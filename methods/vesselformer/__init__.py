@@ -1,12 +1,12 @@
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 from centerbench import Centerline
 from centerbench.core.training import Preset
 from centerbench.learning.method import Learned
 
 if TYPE_CHECKING:
-    from .network import GraphTransformer
+    from .graphs import GraphNetwork
 
 
 @dataclass(frozen=True)
@@ -14,9 +14,15 @@ class VesselFormer(Learned[Centerline]):
     """A Transformer that predicts nodes, edges and radii (Prabhakar and others 2023)."""
 
     name = "vesselformer"
-    note = "Reimplementation in which the image places the queries."
+    note = "Reimplementation in which the image places the queries, unless they are set to learned."
+    presets = ("small", "paper")
+    design = ("queries",)
 
-    def network(self, preset: Preset) -> "GraphTransformer":
-        from .network import GraphTransformer
+    queries: Literal["placed", "learned"] = "placed"
+    """`learned` is the published design, which needs far more training than minutes on a CPU."""
 
-        return GraphTransformer()
+    def network(self, preset: Preset) -> "GraphNetwork":
+        from .learned import LearnedQueries
+        from .placed import GraphTransformer
+
+        return LearnedQueries(preset) if self.queries == "learned" else GraphTransformer(preset)

@@ -7,14 +7,12 @@ from scipy.spatial import KDTree
 
 from centerbench import Centerline
 
-MERGE_DISTANCE = 2.5  # voxels: under the gap between one tile's queries
 
-
-def stitch(parts: Sequence[Centerline]) -> Centerline:
-    """Nodes of different tiles that lie close together become one, at their mean, with all their edges."""
+def stitch(parts: Sequence[Centerline], distance: float) -> Centerline:
+    """Nodes of different tiles within `distance` become one, at their mean, with all their edges."""
     whole = Centerline.concatenate(parts)
     tile = np.repeat(np.arange(len(parts)), [len(part.points) for part in parts])
-    pairs = KDTree(whole.points).query_pairs(MERGE_DISTANCE, output_type="ndarray")
+    pairs = KDTree(whole.points).query_pairs(distance, output_type="ndarray")
     count, group = Centerline(whole.points, pairs[tile[pairs[:, 0]] != tile[pairs[:, 1]]]).components()
     sizes = np.bincount(group, minlength=count)
     points = np.column_stack([np.bincount(group, axis, count) / sizes for axis in whole.points.T])

@@ -11,12 +11,15 @@ from scipy.spatial.distance import cdist
 
 from centerbench import Centerline
 from centerbench.core.volume import Array
+from centerbench.geometry.branches import branches
 
 QUERY_GAP = 3.0
 """Queries start more than this many voxels apart."""
 LEAST_PROBABILITY = 0.03
 REACH = 3.0
 """A query matches no reference point beyond this L1 distance."""
+STRAIGHT = 1.0
+"""Between two corners, a branch stays within this many voxels of a straight edge."""
 
 
 def peaks(probability: Array) -> Array:
@@ -49,11 +52,38 @@ def match(positions: Array, probabilities: Array, line: Centerline) -> Targets:
     distances = cdist(positions, line.points, "cityblock")
     queries, points = linear_sum_assignment(np.minimum(distances, 2 * REACH) - probabilities[:, None])
     close = distances[queries, points] <= REACH
-    queries, points = queries[close], points[close]
-    nodes = np.full(len(positions), -1)
+    return _targets(len(positions), queries[close], points[close], line)
+
+
+def match_corners(positions: Array, probabilities: Array, line: Centerline, side: int) -> Targets:
+    """The original's Hungarian matching, to a fixed and sparse choice of the reference's nodes."""
+    nodes = corners(line)
+    costs = 5 * cdist(positions, line.points[nodes], "cityblock") / side - 2 * probabilities[:, None]
+    queries, chosen = linear_sum_assignment(costs)
+    return _targets(len(positions), queries, nodes[chosen], line)
+
+
+def corners(line: Centerline) -> Array:
+    """The ends and junctions, and the bends that Douglas and Peucker's simplification keeps."""
+    kept, chains = set(), branches(line)
+    while chains:
+        chain = chains.pop()
+        kept |= {chain[0], chain[-1]}
+        offsets = line.points[chain] - line.points[chain[0]]
+        chord = offsets[-1]
+        along = (offsets @ chord / (chord @ chord or 1)).clip(0, 1)  # a ring's chord has no length
+        distances = np.linalg.norm(offsets - along[:, None] * chord, axis=1)
+        if distances[bend := distances.argmax()] > STRAIGHT:
+            chains += [chain[: bend + 1], chain[bend:]]
+    return np.array(sorted(kept), np.int64)
+
+
+def _targets(count: int, queries: Array, points: Array, line: Centerline) -> Targets:
+    """For `count` queries, of which these are matched to these nodes of the line."""
+    nodes = np.full(count, -1)
     nodes[queries] = points
 
-    linked = np.zeros((len(positions), len(positions)), bool)
+    linked = np.zeros((count, count), bool)
     if len(points):
         size = len(line.points)
         graph = coo_array(

@@ -5,11 +5,10 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 import torch
+from tube_cases import GRID, clocks, interrupt_after, job, tube_case
 
-from centerbench import Case, Centerline, Context, DatasetInfo, Grid, InputError, Mask, Volume
+from centerbench import Context, InputError, Mask, Volume
 from centerbench.contract import Subject, broken_checks
-from centerbench.core.training import TrainingJob
-from centerbench.geometry.tubes import tube_mask
 from centerbench.learning import pool, training
 from centerbench.learning.weights import read_header
 from centerbench.methods.unet import Unet
@@ -19,28 +18,11 @@ from centerbench.methods.vesselformer import VesselFormer
 from centerbench.methods.vesselfusion import VesselFusion
 from centerbench.metrics.points import point_scores
 
-GRID = Grid((14, 16, 16), np.diag([1.1, 1.0, 1.0, 1.0]), "µm")
-
-
-def tube_case(seed):
-    rng = np.random.default_rng(seed)
-    ends = np.c_[rng.uniform(3, 12, 2), [0, 15], rng.uniform(3, 12, 2)]
-    line = Centerline(ends, [[0, 1]], [1.5, 1.5], unit="µm")
-    mask = tube_mask(line, GRID)
-    image = Volume.on(GRID, mask.array + rng.normal(0, 0.1, GRID.shape))
-    return Case(str(seed), str(seed), "", None, lambda: image, lambda: mask, lambda: line)
-
 
 @pytest.fixture(autouse=True)
 def one_second_a_step(monkeypatch):
     """Makes a budget a number of steps, so that these tests do not depend on the machine's speed."""
-    clocks = SimpleNamespace(perf_counter=count().__next__, process_time=count().__next__)
-    monkeypatch.setattr(training, "time", clocks)
-
-
-def job(out, steps, **changes):
-    cases = [tube_case(seed) for seed in range(22)]
-    return TrainingJob(DatasetInfo("tubes", "1"), cases[:20], cases[20:], out, steps / 60, **changes)
+    monkeypatch.setattr(training, "time", clocks())
 
 
 @pytest.mark.parametrize("method", [Unet(), VesselFusion(), VesselFormer()], ids=lambda m: m.name)
@@ -78,13 +60,8 @@ def test_focal_tversky_by_hand():
 
 def test_training_resumes_from_its_checkpoint(tmp_path, monkeypatch):
     monkeypatch.setattr(training, "CHECKPOINT_SECONDS", 2.5)
-
-    def interrupt(done, message):
-        if done > 0.6:
-            raise KeyboardInterrupt
-
     with pytest.raises(KeyboardInterrupt):
-        VesselFormer().train(job(tmp_path, 12, progress=interrupt))
+        VesselFormer().train(job(tmp_path, 12, progress=interrupt_after(0.6)))
     lines = []
     record = VesselFormer().train(job(tmp_path, 12, progress=lambda done, message: lines.append(message)))
     assert lines[1].startswith("step 7,")
