@@ -10,6 +10,7 @@ import numpy as np
 
 from centerbench.core.centerline import Centerline
 from centerbench.core.dataset import Case, Dataset, DatasetInfo, Split
+from centerbench.core.errors import InputError
 from centerbench.core.volume import Array, Grid, Mask, Volume
 from centerbench.geometry.network import Anatomy, grow_network
 
@@ -32,17 +33,25 @@ class Microvascular(Dataset):
     anatomy: ClassVar[Anatomy]
     dark: ClassVar[bool] = False
 
+    side: int | None = None
+    """Voxels along each axis, in place of each split's own."""
+
+    def __post_init__(self) -> None:
+        if self.side is not None and not 32 <= self.side <= 1024:
+            raise InputError(f"{self.name}'s side must be from 32 to 1024 voxels, not {self.side}")
+
     @abstractmethod
     def paint(self, network: Centerline, grid: Grid, rng: np.random.Generator) -> Array:
         """The image of the network's tubes."""
 
     def info(self) -> DatasetInfo:
         credit = "Synthetic networks with exact graphs, after the imaging in Goharbavang et al. (2025)."
-        return DatasetInfo(self.name, VERSION, "netmets_f1", synthetic=True, credit=credit)
+        version = f"{VERSION}-side{self.side}" if self.side else VERSION
+        return DatasetInfo(self.name, version, "netmets_f1", synthetic=True, credit=credit)
 
     def cases(self, split: Split) -> list[Case]:
         seeds, side = _SPLITS[split]
-        return [self.case(seed, side) for seed in seeds]
+        return [self.case(seed, self.side or side) for seed in seeds]
 
     def case(self, seed: int, side: int) -> Case:
         """The phantom of any seed, `side` voxels along each axis."""

@@ -100,6 +100,10 @@ def tube(points: Array, radii: Array) -> Centerline:
     return Centerline(points, np.c_[nodes[:-1], nodes[1:]], radii, unit="mm")
 
 
+def widened(vessels: Centerline, factor: float) -> Centerline:
+    return replace(vessels, radii=factor * np.asarray(vessels.radii))
+
+
 class _Trees:
     """Arteries, grown one at a time. Each stops before it would touch another."""
 

@@ -9,7 +9,7 @@ from centerbench import Centerline, Grid, Volume
 from centerbench.core.volume import Array
 from centerbench.geometry.tubes import wall_distance
 
-from .anatomy import Anatomy, Heart, tube
+from .anatomy import Anatomy, Heart, tube, widened
 
 LUNG, FAT, TISSUE, MUSCLE = -820, -85, 40, 105
 FADING_LEVELS = 8
@@ -40,26 +40,38 @@ class _Canvas:
         self.array[inside] += np.minimum(0.5 - distance[inside] / self.edge, 1) * (value - self.array[inside])
 
 
-def scan(anatomy: Anatomy, grid: Grid, seed: int) -> Volume:
+def scan(
+    anatomy: Anatomy, grid: Grid, seed: int, *, slices: int, noise: float, contrast: float, radius: float
+) -> Volume:
+    """Paint on `grid` and average into `slices` slices. The factors change nothing else that a seed gives."""
     rng = np.random.default_rng([seed, 1])
     canvas = _Canvas(grid)
-    blood = rng.uniform(300, 480)
+    blood = contrast * rng.uniform(300, 480)
     _chest(canvas, rng, blood)
     _heart(canvas, rng, anatomy.heart, blood)
     canvas.tubes(anatomy.veins, blood * rng.uniform(0.4, 0.65))
 
-    arteries = anatomy.arteries
+    arteries = widened(anatomy.arteries, radius)
     levels = np.round(anatomy.enhancement[arteries.edges[:, 1]] * FADING_LEVELS) / FADING_LEVELS
     for level in np.unique(levels):
         canvas.tubes(replace(arteries, edges=arteries.edges[levels == level]), blood * level)
     for _ in range(rng.integers(1, 5)):
-        canvas.tubes(_plaque(rng, arteries), rng.uniform(650, 1100))
+        canvas.tubes(_plaque(rng, anatomy.arteries, radius), rng.uniform(650, 1100))
 
-    blur, noise = rng.uniform(0.5, 0.85), rng.uniform(20, 45)
+    blur, deviation = rng.uniform(0.5, 0.85), noise * rng.uniform(20, 45)
     image = gaussian_filter(canvas.array, blur / grid.spacing, mode="nearest")
+    if slices < grid.shape[2]:
+        image, grid = _thickened(image, slices), grid.resized((*grid.shape[:2], slices))
     grain = gaussian_filter(rng.standard_normal(grid.shape, np.float32), 0.5)
-    image += grain * np.float32(noise / grain.std())
+    image += grain * np.float32(deviation / grain.std())
     return Volume.on(grid, np.rint(np.maximum(image, -1024)).astype(np.int16))
+
+
+def _thickened(image: Array, slices: int) -> Array:
+    """Fewer slices, each the mean of the slab that it covers."""
+    borders = np.linspace(0, image.shape[2], slices + 1)
+    shares = np.diff(np.clip(borders - np.arange(image.shape[2])[:, None], 0, 1))
+    return image @ (shares / shares.sum(axis=0)).astype(np.float32)
 
 
 def _chest(canvas: _Canvas, rng: np.random.Generator, blood: float) -> None:
@@ -109,11 +121,11 @@ def _wander(rng: np.random.Generator, start: Array, radius: float) -> Centerline
     return tube(start + np.cumsum(steps, axis=0) - steps[0], np.linspace(radius, 0.8, len(steps)))
 
 
-def _plaque(rng: np.random.Generator, arteries: Centerline) -> Centerline:
+def _plaque(rng: np.random.Generator, arteries: Centerline, widening: float) -> Centerline:
     """A short calcified streak in the wall of one of the wider arteries."""
     radii = np.asarray(arteries.radii)
     first, second = arteries.edges[rng.choice(np.flatnonzero(radii[arteries.edges[:, 0]] > 1.3))]
     along = arteries.points[second] - arteries.points[first]
     outward = np.cross(along, rng.normal(size=3))
-    centre = arteries.points[first] + outward / np.linalg.norm(outward) * radii[first]
+    centre = arteries.points[first] + outward / np.linalg.norm(outward) * radii[first] * widening
     return tube(centre + np.outer([-1, 1], along) * rng.uniform(0.5, 2.5), np.full(2, rng.uniform(0.7, 1.3)))

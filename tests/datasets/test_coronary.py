@@ -56,3 +56,49 @@ def test_another_shape_shows_the_same_heart():
 def test_an_absurd_shape_is_refused():
     with pytest.raises(InputError, match="shape"):
         Coronary((64, 64, 100_000))
+
+
+def changed(**factors):
+    return [Coronary(**chosen).cases("validation")[1] for chosen in ({}, factors)]
+
+
+@pytest.mark.parametrize("factor", ["noise", "contrast", "anisotropy", "radius"])
+def test_a_factor_makes_another_version_of_the_same_heart(factor):
+    plain, other = changed(**{factor: 1.25})
+    assert (plain.version, other.version) == ("1-64x64x64", f"1-64x64x64-{factor}1.25")
+    assert other.source == plain.source
+    assert (other.reference.points == plain.reference.points).all()
+    assert other.image.grid.matches(other.mask.grid)
+    with pytest.raises(InputError, match=f"{factor} must be a factor"):
+        Coronary(**{factor: -1})
+
+
+def test_noise_is_scaled():
+    clean = changed(noise=0)[1].image.array.astype(float)
+    once, twice = (case.image.array - clean for case in changed(noise=2))
+    assert 20 < once.std() < 45
+    assert np.abs(twice - 2 * once)[clean > -500].max() <= 2  # rounding
+
+
+def test_contrast_scales_blood_and_leaves_muscle():
+    full, half = (Coronary(noise=0, contrast=c).cases("validation")[1].image.array for c in (1, 0.5))
+    blood = np.bincount(full[(full >= 300) & (full <= 480)]).argmax()
+    assert np.median(half[full == blood]) == pytest.approx(blood / 2, abs=1)
+    assert np.median(half[full == 105]) == 105
+
+
+def test_thick_slices_are_means_of_thin_ones():
+    thin, thick = (Coronary(noise=0, anisotropy=a).cases("validation")[1] for a in (1, 2))
+    assert thick.image.spacing.tolist() == [1.5, 1.5, 3]
+    assert np.abs(thin.image.array.reshape(64, 64, 32, 2).mean(axis=3) - thick.image.array).max() <= 1
+    assert Coronary(anisotropy=2).grid(thick).matches(thin.image.grid)
+
+
+def test_the_widest_arteries_are_painted_and_still_two_trees():
+    plain, wide = changed(radius=1.4)
+    assert wide.reference.radii == pytest.approx(1.4 * plain.reference.radii)
+    assert wide.mask.array.sum() / plain.mask.array.sum() == pytest.approx(1.4**2, rel=0.15)
+    rim = wide.mask.array & ~plain.mask.array
+    assert wide.image.array[rim].mean() > plain.image.array[rim].mean() + 50
+    for case in Coronary(radius=1.4).cases("test"):
+        assert ndimage.label(case.mask.array, np.ones((3, 3, 3)))[1] == 2

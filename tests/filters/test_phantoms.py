@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from scipy import ndimage
 from skimage.measure import euler_number
 
-from centerbench import Grid
+from centerbench import Grid, InputError
 from centerbench.datasets.kesm import Kesm
 from centerbench.datasets.lsfm import Lsfm
 from centerbench.datasets.microct import Microct
@@ -99,3 +99,11 @@ def test_interpolation_agrees_with_scipy():
     step, shape = np.array([0.5, 0.3, 0.125]), (8, 9, 44)
     expected = ndimage.affine_transform(array, step, output_shape=shape, order=1, mode="nearest")
     assert np.allclose(interpolated(array, shape, step), expected, atol=1e-6)
+
+
+def test_a_side_sizes_every_split_and_has_its_own_version():
+    small = Kesm(side=40)
+    assert small.cases("test")[0].mask.array.shape == small.grid(small.cases("train")[0]).shape == (40,) * 3
+    assert (Kesm().info().version, small.info().version) == ("1", "1-side40")
+    with pytest.raises(InputError, match="side must be"):
+        Kesm(side=5000)
