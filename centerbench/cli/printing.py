@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from centerbench.core.results import Results
+    from centerbench.core.series import Series
     from centerbench.runner.checking import Finding
     from centerbench.runner.tuned import Tuning
 
@@ -27,14 +28,18 @@ def print_json(value: Mapping[str, Any]) -> None:
     print(json.dumps(_finite(value), indent=2))
 
 
-def print_results(parts: Sequence["Results"]) -> None:
+def print_results(parts: Sequence["Results | Series"]) -> None:
     from rich.console import Console
 
-    from centerbench.report import print_leaderboard
+    from centerbench import report
+    from centerbench.core.series import Series
 
     console = Console(width=None if sys.stdout.isatty() else PIPE_WIDTH)
-    for results in parts:
-        print_leaderboard(results, console)
+    for part in parts:
+        if isinstance(part, Series):
+            report.print_series(part, console)
+        else:
+            report.print_leaderboard(part, console)
 
 
 def print_tunings(tunings: Mapping[str, "Tuning"]) -> None:

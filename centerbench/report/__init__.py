@@ -10,12 +10,28 @@ from centerbench.report.terminal import print_leaderboard
 if TYPE_CHECKING:
     from centerbench.report.leaderboard import write_report
     from centerbench.report.sensitivity import plot_sensitivity
+    from centerbench.report.series import print_series, write_series
     from centerbench.report.survey import write_survey
 
-__all__ = ["merge", "plot_sensitivity", "print_leaderboard", "write_csv", "write_report", "write_survey"]
+__all__ = [
+    "merge",
+    "plot_sensitivity",
+    "print_leaderboard",
+    "print_series",
+    "write_csv",
+    "write_report",
+    "write_series",
+    "write_survey",
+]
 
 # These load on first use, since seaborn takes seconds to import.
-_DRAWING = {"write_report": "leaderboard", "plot_sensitivity": "sensitivity", "write_survey": "survey"}
+_DRAWING = {
+    "write_report": "leaderboard",
+    "plot_sensitivity": "sensitivity",
+    "write_survey": "survey",
+    "print_series": "series",
+    "write_series": "series",
+}
 
 
 def __getattr__(name: str) -> Any:

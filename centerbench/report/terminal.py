@@ -20,12 +20,16 @@ def print_leaderboard(results: Results, console: Console) -> None:
     for text in [prose.protocol(results), *prose.caveats(results)]:
         console.print(Text(one_line(text)))
     for board in make_boards(results):
-        table = main_table(board)
-        console.print(Text(f"\n{board.title}", "bold"))
-        console.print(_table(table))
-        console.print(Text(one_line(prose.verdict(board))))
-        for note in table.notes:
-            console.print(Text(f"{_mark(note.mark)} {one_line(note.text)}".lstrip(), "dim"))
+        print_table(main_table(board), console, prose.verdict(board))
+
+
+def print_table(table: Table, console: Console, verdict: str = "") -> None:
+    console.print(Text(f"\n{one_line(table.title)}", "bold"))
+    console.print(_table(table))
+    if verdict:
+        console.print(Text(one_line(verdict)))
+    for note in table.notes:
+        console.print(Text(f"{_mark(note.mark)} {one_line(note.text)}".lstrip(), "dim"))
 
 
 def _table(table: Table) -> RichTable:

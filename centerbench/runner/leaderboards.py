@@ -1,18 +1,25 @@
 """`leaderboard`: reports from stored results, with neither the data nor the methods."""
 
+import shutil
 import sys
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from centerbench import report
 from centerbench.core.errors import InputError
 from centerbench.core.results import Results
+from centerbench.core.series import Series
+from centerbench.report.agreement import with_agreement
 from centerbench.runner.options import PathLike, output_folder
 from centerbench.store.folder import Store, file_name
 from centerbench.store.results import read_results
+from centerbench.store.series import holds_series, read_series
 
 
-def leaderboard(*folders: PathLike, out: PathLike | None = None, images: bool = True) -> list[Results]:
+def leaderboard(
+    *folders: PathLike, out: PathLike | None = None, images: bool = True
+) -> Sequence[Results | Series]:
     """Rebuild the reports of results folders, merging those that are on the same data.
 
     One folder is rebuilt in place unless `out` is given; several are written only if it is. `out` gets the
@@ -20,6 +27,10 @@ def leaderboard(*folders: PathLike, out: PathLike | None = None, images: bool = 
     """
     if not folders:
         raise InputError("there are no results to rank: name a folder that `run` wrote")
+    if whole := [Path(folder) for folder in folders if holds_series(Path(folder))]:
+        if len(folders) > 1:
+            raise InputError(f"{whole[0]} holds a series of runs, which cannot be merged: name it alone")
+        return [_rebuild_series(whole[0], output_folder(out or whole[0]))]
     groups: dict[str, list[tuple[Store, Results, bool]]] = {}
     for store in (store for folder in folders for store in _stores(Path(folder))):
         if (protocol := store.protocol()) is None:
@@ -35,19 +46,25 @@ def leaderboard(*folders: PathLike, out: PathLike | None = None, images: bool = 
         home = top / file_name(results.dataset.name) if len(merged) > 1 else top
         if out is None and len(group) == 1:
             home = group[0][0].folder
-        elif (home / "store").is_dir() and [home.resolve()] != [
-            store.folder.resolve() for store, _, _ in group
-        ]:
-            raise InputError(f"{home} holds the reports of its own run: choose another --out")
-        write_files(results, home, images=images and all(allowed for _, _, allowed in group))
+        else:
+            _check_free(home, [store.folder for store, _, _ in group])
+        _write_leaderboard(results, home, images and all(allowed for _, _, allowed in group))
+        for store, part, _ in group:
+            _copy_tuning(store.folder, home, part.command)
     write_overview(merged, top)
     return merged
 
 
 def write_files(results: Results, out: Path, *, images: bool) -> None:
-    report.write_csv(results.scores, out / "scores.csv")
-    report.write_report(results, out, images=images)
-    print(f"Wrote {out / 'leaderboard.md'}", file=sys.stderr)
+    """A run's reports. A point of a series gets its scores alone, since the series has one page for all."""
+    if holds_series(out.parent):
+        report.write_csv(results.scores, out / "scores.csv")
+    else:
+        _write_leaderboard(results, out, images)
+
+
+def write_series(series: Series, out: Path) -> None:
+    print(f"Wrote {report.write_series(series, out)}", file=sys.stderr)
 
 
 def write_overview(parts: Sequence[Results], out: Path) -> None:
@@ -55,6 +72,34 @@ def write_overview(parts: Sequence[Results], out: Path) -> None:
     if len(parts) > 1:
         report.write_survey(parts, out)
         print(f"Wrote {out / 'survey.md'}", file=sys.stderr)
+
+
+def _write_leaderboard(results: Results, out: Path, images: bool) -> None:
+    report.write_csv(results.scores, out / "scores.csv")
+    report.write_report(results, out, images=images)
+    print(f"Wrote {out / 'leaderboard.md'}", file=sys.stderr)
+
+
+def _rebuild_series(folder: Path, out: Path) -> Series:
+    series = read_series(folder)
+    series = replace(series, results={name: with_agreement(part) for name, part in series.results.items()})
+    _check_free(out, [folder])
+    write_series(series, out)
+    _copy_tuning(folder, out, series.command)
+    return series
+
+
+def _check_free(out: Path, sources: Sequence[Path]) -> None:
+    if ((out / "store").is_dir() or holds_series(out)) and [out.resolve()] != [s.resolve() for s in sources]:
+        raise InputError(f"{out} holds the reports of its own run: choose another --out")
+
+
+def _copy_tuning(source: Path, out: Path, command: str) -> None:
+    """Publish what a suite tuned, with every trial, unless the command named other values."""
+    if (source / "tuned" / ".recipes").is_dir() and " --tuned " not in command and not out.samefile(source):
+        shutil.copytree(
+            source / "tuned", out / "tuned", ignore=shutil.ignore_patterns(".*"), dirs_exist_ok=True
+        )
 
 
 def _stores(folder: Path) -> list[Store]:

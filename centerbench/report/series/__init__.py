@@ -1,0 +1,49 @@
+"""The one page and the one CSV file of a series: seeds, a sweep or scaling."""
+
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from rich.console import Console
+
+from centerbench.core.series import Kind, Series
+from centerbench.report import drawing, prose
+from centerbench.report.document import Block, Code, Heading, Paragraph, write_text
+from centerbench.report.markdown import to_markdown
+from centerbench.report.series.parts import Page, methods_table
+from centerbench.report.series.scaling import scaling_page
+from centerbench.report.series.seeds import seeds_page
+from centerbench.report.series.sweep import sweep_page
+from centerbench.report.spreadsheet import write_csv
+from centerbench.report.terminal import print_table
+
+_PAGES: dict[Kind, Callable[[Series], Page]] = {
+    "seeds": seeds_page,
+    "sweep": sweep_page,
+    "scaling": scaling_page,
+}
+
+
+def write_series(series: Series, out: Path) -> Path:
+    """Write `NAME.md`, `NAME.csv` and the figures into `out`, and give the page's path."""
+    page = _PAGES[series.kind](series)
+    with drawing.styled():
+        blocks = list(_blocks(series, page))
+    drawing.write_pictures(blocks, out, [series.kind])
+    write_csv(page.frame, out / f"{series.name}.csv")
+    write_text(out / f"{series.name}.md", to_markdown(blocks))
+    return out / f"{series.name}.md"
+
+
+def print_series(series: Series, console: Console) -> None:
+    for table in _PAGES[series.kind](series).tables:
+        print_table(table, console)
+
+
+def _blocks(series: Series, page: Page) -> Iterator[Block]:
+    first = next(iter(series.results.values()))
+    yield Heading(f"{series.name}: {first.dataset.name}", 1)
+    yield from map(Paragraph, filter(None, [page.summary, *prose.caveats(first), first.dataset.credit]))
+    yield from page.pictures()
+    for table in page.tables:
+        yield from (Heading(table.title), table)
+    yield from (Heading("Methods"), methods_table(series), Heading("To repeat"), Code(series.command))

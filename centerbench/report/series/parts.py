@@ -1,0 +1,114 @@
+"""What the pages of all series share."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from centerbench.core.metric import Column
+from centerbench.core.results import MethodInfo
+from centerbench.core.series import BESIDE, Point, Series
+from centerbench.report import fields, statistics
+from centerbench.report.boards import Board, make_boards
+from centerbench.report.document import Cell, Note, Picture, Table, text_field
+from centerbench.report.drawing import MARKERS, PALETTE, SHOWN_AT_MOST
+from centerbench.report.estimates import Estimate, estimate
+
+FAILURES = Note("A failed case counts, with the worst score, which is ∞ for a Betti error.")
+
+
+@dataclass(frozen=True, eq=False)
+class Page:
+    summary: str
+    tables: Sequence[Table]
+    frame: pd.DataFrame
+    pictures: Callable[[], Iterable[Picture]] = tuple
+    """Drawn on demand, since a terminal shows the tables alone."""
+
+
+@dataclass(frozen=True)
+class Reading:
+    """One method's mean of one score at one point."""
+
+    score: Estimate
+    cases: int
+    failed: int
+
+    def cell(self, text: str) -> Cell:
+        return Cell(text + f" ({self.failed} failed)" * bool(self.failed))
+
+
+@dataclass(frozen=True, eq=False)
+class Measure:
+    """One score of the methods that can fairly be compared, at every point."""
+
+    board: Board
+    """That of the first point."""
+    column: Column
+    title: str
+    readings: dict[str, dict[Point, Reading]]
+    """By method, in the suite's order."""
+
+    @property
+    def notes(self) -> list[Note]:
+        return [FAILURES] * any(r.failed for points in self.readings.values() for r in points.values())
+
+    def number(self, value: float) -> str:
+        return fields.number(value, self.column)
+
+
+def measures(series: Series) -> Iterator[Measure]:
+    """For each kind of method, its ranking metric and its Betti errors."""
+    boards = {name: {b.kind: b for b in make_boards(results)} for name, results in series.results.items()}
+    first = next(iter(boards.values()))
+    for kind, board in first.items():
+        names = [name for name in series.methods if name in {method.name for method in board.methods}]
+        columns = {key: column for each in boards.values() for key, column in each[kind].columns.items()}
+        for column in filter(None, map(columns.get, dict.fromkeys([board.ranking_key, *BESIDE]))):
+            readings = {
+                name: {point: _reading(boards[point.folder][kind], name, column) for point in series.points}
+                for name in names
+            }
+            title = f"{board.title}: " * (len(first) > 1) + fields.column_label(board, column)
+            yield Measure(board, column, title, readings)
+
+
+def _reading(board: Board, method: str, column: Column) -> Reading:
+    row, cases = [info.name for info in board.methods].index(method), board.results.cases
+    values = board.scores[column.key][row] if column.key in board.scores else np.full(len(cases), np.nan)
+    used = np.flatnonzero(~np.isnan(values))
+    units = statistics.number_units([cases[i].id for i in used], [cases[i].group for i in used])
+    return Reading(
+        estimate(values[used], units) if used.size else Estimate(), len(used), int(board.failed[row])
+    )
+
+
+def appearances(series: Series, name: str) -> list[MethodInfo]:
+    """A method as it ran at each point."""
+    return [
+        method for results in series.results.values() for method in results.methods if method.name == name
+    ]
+
+
+def methods_table(series: Series) -> Table:
+    trained, notes = [], []
+    for name in series.methods:
+        runs = appearances(series, name)
+        weights = {tuple(record.digest for record in run.training): run for run in runs}
+        trained.append(" / ".join(map(fields.trained_on, weights.values())) or "nothing")
+        texts = [note for run in runs for note in run.notes]
+        if series.kind == "seeds" and runs[0].training and len(weights) == 1:
+            texts.append("All seeds have the same weights, so its spread is not that of training.")
+        if not runs[0].ranked:
+            texts.append("Made the references, so its scores compare with no other's.")
+        notes.append(" ".join(dict.fromkeys(texts)))
+    columns = {"Method": series.methods, "Trained on": trained, "Notes": notes}
+    return Table("Methods", [text_field(label, texts) for label, texts in columns.items() if any(texts)])
+
+
+def line_style(index: int) -> dict[str, Any]:
+    """Colours repeat after ten methods, with other dashes."""
+    repeat, place = divmod(index, SHOWN_AT_MOST)
+    return {"color": PALETTE[place], "marker": MARKERS[place], "ms": 5, "ls": ("-", "--", ":")[repeat % 3]}
