@@ -79,8 +79,8 @@ def _time(
     if reply.status != "ok":
         log = evaluation.store.save_log(name, case.info.id, reply.log)
         raise InputError(
-            f"{name} failed on {case.info.id} ({reply.problem}; see {log}): raise that limit or leave the "
-            "setting out, and the study resumes"
+            f"{name} failed on {case.info.id} ({reply.problem}; see {log}): mend that or leave the "
+            "setting out, and the study will resume"
         )
     timing = reply.value
     if isinstance(timing.run.output, OSError):

@@ -20,6 +20,8 @@ CASES = 8
 SAMPLES = (1, 3, 5, 10, 20, 40, 60, 100, "auto")
 """The standard study has these at the default steps, and `OTHER_STEPS`. All of both would take hours."""
 OTHER_STEPS = (*product((1, 10), (2, 4, 8, 16, 32)), (10, 100))
+_OPTIONS = {"data", "out", "split", "cases", "weights", "plugins", "device", "seed"}
+_OPTIONS |= {"timeout", "memory", "jobs", "threads"}
 Values = str | int | Iterable[int | str]
 
 
@@ -35,9 +37,11 @@ def voting(
     """Run and time VesselFusion at each of `samples` with each of `steps`, and write the study into `out`.
 
     With neither, this is the standard study, which has the `paper`'s setting. The default sampler is always
-    measured, and on a GPU the paper's `literal_loop` is too. `options` are fields of `RunOptions`; `cases`
-    is 8 and `out` is `results/voting` unless given. The same call resumes.
+    measured, and on a GPU the paper's `literal_loop` is too. `options` are the command's others, as for
+    `run`, but `cases` is 8 and `out` is `results/voting` unless given. The same call resumes.
     """
+    if unused := sorted(options.keys() - _OPTIONS):
+        raise TypeError(f"voting() has no option {unused[0]!r}")
     chosen = RunOptions(**{"cases": CASES, "out": "results/voting"} | options)
     device, registry = chosen.device.lower(), open_registry(chosen.plugins)
     if chosen.jobs > 1:
@@ -53,8 +57,9 @@ def voting(
     settings = _settings(default, **listed, paper=paper, literal_loop=literal_loop)
 
     run = plan([setting.method for setting in settings], dataset, chosen)
-    leading = {name: ",".join(map(str, values)) or None for name, values in listed.items()}
-    command = repeating(leading | data_options(run.evaluation.data, registry), chosen)
+    leading: dict[str, object] = {name: ",".join(map(str, values)) or None for name, values in listed.items()}
+    leading |= data_options(run.evaluation.data, registry)
+    command = repeating(leading, replace(chosen, cases=len(run.cases)))
     command = command.replace("centerbench run", "centerbench voting", 1)
     command += "".join(f" --{'' if on else 'no-'}{name}" for name, on in switches.items() if on is not None)
     study = measure_study(replace(run, command=command), settings, default, device)

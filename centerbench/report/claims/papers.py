@@ -136,14 +136,16 @@ def survey_claims(folder: Path) -> list[Claim]:
             "Thinning has the best F-score",
             "Of six skeletonizers, given each binarizer's mask and the true one, lee and palagyi reach the "
             "highest NetMets F-score on all images.",
-            "Each of the two against each of the other four.",
+            "Each of the two against each of the other four. The survey names both, so the claim fails if "
+            "either does.",
             scores,
             checks(NETMETS_F1, beat(THINNING)),
         ),
         Claim(
             "antiga has the best precision",
             "antiga has the highest NetMets precision, though it finds fewer vessels.",
-            "antiga against each of the other five. Ours needs no seeds; the survey's, in Slicer, does.",
+            "antiga against each of the other five. Ours takes its seeds from a pruned thinning, so it does "
+            "not lose vessels for want of seeds.",
             scores,
             checks(NETMETS_PRECISION, beat(("antiga",))),
         ),
@@ -151,7 +153,7 @@ def survey_claims(folder: Path) -> list[Claim]:
             "kline and kerautret do poorly",
             "Both do poorly on most images, and kerautret's results on KESM stand apart from its others.",
             f"The survey gives no criterion. Ours: each stays below {POOR:.0%} of the mean F1 of the other "
-            "four. Our kline finds its own seeds; the survey's needs them from the user.",
+            "four. Our kline finds its own seeds, where the survey's is given them.",
             scores,
             checks(NETMETS_F1, poor),
         ),

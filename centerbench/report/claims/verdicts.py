@@ -1,6 +1,7 @@
 """The one rule by which scores decide a claim."""
 
 import math
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
@@ -99,12 +100,13 @@ class _Lacking(Exception):
 def judge(claim: Claim) -> Judgement:
     measurements = [measure(check, claim.evidence) for check in claim.checks]
     counting = [found for found in measurements if found.check.counts]
-    total = counted(len(counting), "comparison")
-    if against := sum(found.outcome == "against" for found in counting):
-        return Judgement(claim, "did not hold", f"against it: {against} of {total}", measurements)
+    outcomes = Counter(found.outcome for found in counting)
+    tally = "comparisons: " + ", ".join(f"{count} {outcome}" for outcome, count in outcomes.most_common())
+    if outcomes["against"]:
+        return Judgement(claim, "did not hold", tally, measurements)
     if causes := dict.fromkeys(found.cause for found in counting if found.outcome == "undecided"):
         return Judgement(claim, "not testable here", "; ".join(causes), measurements)
-    return Judgement(claim, "held", f"for it: {len(counting)} of {total}", measurements)
+    return Judgement(claim, "held", tally, measurements)
 
 
 def measure(check: Check, evidence: Evidence) -> Measurement:

@@ -37,33 +37,32 @@ def against_samples(summary: pd.DataFrame) -> Picture | None:
 
 
 def against_cost(summary: pd.DataFrame) -> Picture | None:
+    """Only F1 has a front: a setting that finds little also has few pieces."""
     if len(summary) < 2:
         return None
     rows = summary.sort_values("seconds")
+    best, default = rows[on_front(rows["f1_r1"].to_numpy())], rows[rows["default"]]
     figure = drawing.new_figure(9, 6.5)
-    panels = figure.subplots(2, sharex=True)
+    top, bottom = figure.subplots(2, sharex=True)
+    top.step(best["seconds"], best["f1_r1"], where="post", color="0.6", lw=1)
     handles = {}
-    for axes, (key, label), sign in zip(panels, _LABELS.items(), (1, -1), strict=True):
-        best = rows[on_front(sign * rows[key].to_numpy())]
-        axes.step(best["seconds"], best[key], where="post", color="0.6", lw=1)
-        for index, (_, part) in enumerate(rows.groupby(["literal_loop", "steps"])):
-            name = counted(part["steps"].iloc[0], "step") + ", literal loop" * bool(
-                part["literal_loop"].any()
-            )
+    for axes, (key, label) in zip((top, bottom), _LABELS.items(), strict=True):
+        for index, ((literal, steps), part) in enumerate(rows.groupby(["literal_loop", "steps"])):
+            name = counted(steps, "step") + ", literal loop" * bool(literal)
             look = {"marker": MARKERS[index % len(MARKERS)], "color": PALETTE[index % len(PALETTE)]}
             handles[name] = axes.plot(part["seconds"], part[key], ls="", ms=6, **look)[0]
-        for samples, *place in rows[["samples", "seconds", key]].to_numpy():
-            axes.annotate(samples, (place[0], place[1]), (5, 3), textcoords="offset points", size=7)
-        default = rows[rows["default"]]
-        ring = axes.plot(default["seconds"], default[key], "o", ms=13, mfc="none", mec="0.1", mew=1)[0]
-        axes.set_ylabel(label)
-    panels[-1].set(
-        xlabel="Median seconds per case", xlim=(rows["seconds"].min() / 2, rows["seconds"].max() * 2)
-    )
-    drawing.log_axis(panels[-1].set_xscale, panels[-1].xaxis)
+        for samples, seconds, score in zip(rows["samples"], rows["seconds"], rows[key], strict=True):
+            axes.annotate(
+                str(samples), (seconds, score), (0, 7), textcoords="offset points", size=7, ha="center"
+            )
+        ring = axes.plot(default["seconds"], default[key], "o", ms=11, mfc="none", mec="0.1", mew=1)[0]
+        axes.set(ylabel=label, ymargin=0.1)
+    bottom.set(xlabel="Median seconds per case", xlim=(rows["seconds"].min() / 2, rows["seconds"].max() * 2))
+    drawing.log_axis(bottom.set_xscale, bottom.xaxis)
     drawing.legend(figure, [*handles.values(), ring], [*handles, "The default"])
     caption = (
-        "Mean scores against time; the numbers are K. The line joins the settings that no quicker one beats."
+        "Mean scores against time; the numbers are K. The line joins the settings whose F1 no quicker one "
+        "reaches. Read Betti-0 beside F1: a setting that finds little also has few pieces."
     )
     return Picture("voting-front", caption, drawing.to_png(figure))
 
