@@ -9,7 +9,7 @@ from centerbench import Case, Dataset, DatasetInfo, Grid, InputError
 from centerbench.core.dataset import Split
 from centerbench.io.cases import THINNING, CaseFiles
 from centerbench.io.layouts import Layout, find_layout
-from centerbench.io.paths import TIFF, entries, extension
+from centerbench.io.paths import TIFF, entries, extension, is_zarr
 from centerbench.io.settings import EVERY_CASE, folder_settings
 
 
@@ -75,4 +75,5 @@ class Folder(Dataset):
         if unit := self._layout.settings.reading.unit:
             return unit != "mm"
         first = next(iter((self._layout.images or self._layout.masks).values()))
-        return any(extension(path) in TIFF for path in (entries(first) if first.is_dir() else [first]))
+        files = entries(first) if first.is_dir() else [first]
+        return is_zarr(first) or any(extension(path) in TIFF for path in files)

@@ -1,20 +1,23 @@
 """Jerman et al. (2015): "beyond Frangi", a ratio of regularised eigenvalues."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import partial
-from typing import ClassVar
+from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 
 from centerbench import Range
+from centerbench.blocks.filters import BlockwiseFilter
 from centerbench.core.volume import Array
-from centerbench.geometry.intensity import high_quantile
-from centerbench.geometry.vesselness import TINY, ZOOM, MultiscaleFilter
+from centerbench.geometry.vesselness import TINY, ZOOM
+
+if TYPE_CHECKING:
+    from centerbench.geometry.hessian import ScaleSpace
 
 
 @dataclass(frozen=True)
-class Bfrangi(MultiscaleFilter):
+class Bfrangi(BlockwiseFilter):
     """Jerman's vesselness, which is even across a vessel's width and at junctions."""
 
     note = "Reimplemented; a high quantile stands in for each scale's greatest eigenvalue."
@@ -27,24 +30,29 @@ class Bfrangi(MultiscaleFilter):
         super().__post_init__()
         self.check_positive("tau")
 
-    def respond(self, array: Array, spacing: Array, scales: Array) -> Array:
-        from centerbench.geometry.hessian import eigenvalues, raise_to, smooth
-
-        np.negative(array, out=array)  # so that tubes have positive eigenvalues
-        field, strongest, best = np.empty_like(array), np.empty_like(array), np.zeros_like(array)
-        for scale in scales:
-            smooth(array, scale / spacing, field)
+    def strengths(self, space: "ScaleSpace") -> Iterator[Array]:
+        strongest = np.empty_like(space.array)
+        for scale in space.scales:
             strongest.fill(0)
-            raise_to(strongest, field, spacing / scale, lambda hessian: eigenvalues(hessian)[2])
-            floor = self.tau * high_quantile(strongest, self.quantile)
-            raise_to(best, field, spacing / scale, partial(_vesselness, floor=floor))
+            space.raise_to(strongest, scale, lambda hessian: _eigenvalues(hessian)[2])
+            yield strongest
+
+    def vesselness(self, space: "ScaleSpace", levels: Iterator[float]) -> Array:
+        best = np.zeros_like(space.array)
+        for scale, level in zip(space.scales, levels, strict=True):
+            space.raise_to(best, scale, partial(_vesselness, floor=self.tau * level))
         return best
 
 
-def _vesselness(hessian: Array, floor: float) -> Array:
+def _eigenvalues(hessian: Array) -> tuple[Array, Array, Array]:
+    """With the sign that makes those of tubes positive."""
     from centerbench.geometry.hessian import eigenvalues
 
-    _, middle, most = eigenvalues(hessian)
+    return eigenvalues(np.negative(hessian, out=hessian))
+
+
+def _vesselness(hessian: Array, floor: float) -> Array:
+    _, middle, most = _eigenvalues(hessian)
     # The formula reaches 1 at a ratio of one half, and stays there.
     ratio = np.clip(middle / np.maximum(most, floor + TINY), 0, 0.5) * (most > 0)
     return np.minimum(27 * ratio * ratio * (1 - ratio) / (np.square(1 + ratio) * (1 + ratio)), 1)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from centerbench import InputError, Mask, Method
+from centerbench.blocks.volume import BlockVolume
 
 
 @dataclass(frozen=True)
@@ -25,3 +26,8 @@ class Despeckle(Method[Mask, Mask]):
         kept = np.zeros_like(mask.array)
         kept[mask.array] = np.bincount(pieces)[pieces] >= self.min_voxels
         return Mask.on(mask.grid, kept)
+
+    def in_blocks(self, mask: BlockVolume) -> BlockVolume:
+        # A component that reaches from a block to the end of this margin is large enough to stay.
+        margin = max(self.min_voxels - 1, 0)
+        return mask.map(lambda block: self(Mask(block.array)).array, bool, margin=margin)

@@ -2,11 +2,12 @@
 
 from dataclasses import dataclass
 
+from centerbench.blocks.filters import BlockwiseFilter
 from centerbench.geometry.vesselness import FrangiFilter
 
 
 @dataclass(frozen=True)
-class Frangi(FrangiFilter):
+class Frangi(FrangiFilter, BlockwiseFilter):
     """Frangi's vesselness, with the paper's parameters."""
 
     note = "Reimplemented; a high quantile stands in for the maximum that sets c."

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from centerbench import Centerline, Mask, Method
+from centerbench.blocks.volume import BlockVolume
 
 
 @dataclass(frozen=True)
@@ -15,3 +16,9 @@ class Lee(Method[Mask, Centerline]):
         from centerbench.geometry.skeleton import thin_centerline
 
         return thin_centerline(mask)
+
+    def in_blocks(self, mask: BlockVolume) -> Centerline:
+        from centerbench.blocks.thinning import thinned
+        from centerbench.geometry.skeleton import LEE
+
+        return thinned(mask, LEE, recheck=True)

@@ -5,11 +5,12 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 from centerbench import Range
+from centerbench.blocks.filters import BlockwiseFilter
 from centerbench.geometry.vesselness import ZOOM, FrangiFilter
 
 
 @dataclass(frozen=True)
-class Ofrangi(FrangiFilter):
+class Ofrangi(FrangiFilter, BlockwiseFilter):
     """Frangi's vesselness, with the parameters that `tune` finds."""
 
     note = "Reimplemented; the same as frangi until it is tuned."

@@ -5,10 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from centerbench import InputError, Mask, Method, Volume
+from centerbench.blocks.volume import Block, BlockVolume
 from centerbench.core.volume import Array
 from centerbench.geometry.intensity import value_range
 
 MAX_BINS = 2**16
+Span = tuple[np.float64, np.float64] | Array
 
 
 @dataclass(frozen=True)
@@ -24,20 +26,56 @@ class Otsu(Method[Volume, Mask]):
             raise InputError(f"otsu: bins must be from 2 to {MAX_BINS}, not {self.bins}")
 
     def __call__(self, image: Volume) -> Mask:
-        array = image.array.view(np.uint8) if image.array.dtype == np.bool_ else image.array
-        if not self.per_slice:
-            return Mask.on(image.grid, _vessels(array, self.bins, image.dark))
-        slices = [_vessels(plane, self.bins, image.dark) for plane in np.moveaxis(array, 2, 0)]
-        return Mask.on(image.grid, np.stack(slices, axis=2))
+        parts = self._parts(image.array)
+        spans = list(map(value_range, parts))
+        cuts = [_cut(self._counts(part, span), span) for part, span in zip(parts, spans, strict=True)]
+        return Mask.on(image.grid, self._vessels(parts, cuts, image.dark))
+
+    def in_blocks(self, image: BlockVolume) -> BlockVolume:
+        count = image.grid.shape[2] if self.per_slice else 1
+        spans, counts = np.tile([np.inf, -np.inf], (count, 1)), np.zeros((count, self.bins), np.int64)
+
+        def own(block: Block) -> slice:
+            return block.box[2] if self.per_slice else slice(None)
+
+        def ranges(block: Block) -> tuple[slice, Array]:
+            return own(block), np.array(list(map(value_range, self._parts(block.array))))
+
+        def histograms(block: Block) -> tuple[slice, Array]:
+            return own(block), np.array(list(map(self._counts, self._parts(block.array), spans[own(block)])))
+
+        for rows, found in image.each(ranges):
+            spans[rows, 0] = np.minimum(spans[rows, 0], found[:, 0])
+            spans[rows, 1] = np.maximum(spans[rows, 1], found[:, 1])
+        for rows, found in image.each(histograms):
+            counts[rows] += found
+        cuts, dark = list(map(_cut, counts, spans)), image.dark
+        return image.map(lambda block: self._vessels(self._parts(block.array), cuts[own(block)], dark), bool)
+
+    def _parts(self, array: Array) -> list[Array]:
+        """What gets a threshold of its own."""
+        array = array.view(np.uint8) if array.dtype == np.bool_ else array
+        return list(np.moveaxis(array, 2, 0)) if self.per_slice else [array]
+
+    def _counts(self, part: Array, span: Span) -> Array:
+        low, high = span
+        return (
+            np.histogram(part.ravel("K"), self.bins, (low, high))[0]
+            if low < high
+            else np.zeros(self.bins, int)
+        )
+
+    def _vessels(self, parts: list[Array], cuts: list[np.float64], dark: bool) -> Array:
+        masks = [part < cut if dark else part >= cut for part, cut in zip(parts, cuts, strict=True)]
+        return np.stack(masks, axis=2) if self.per_slice else masks[0]
 
 
-def _vessels(array: Array, bins: int, dark: bool) -> Array:
-    low, high = value_range(array)
-    if low == high:
-        return np.zeros(array.shape, bool)
-    counts, edges = np.histogram(array.ravel("K"), bins, (low, high))
-    share, moment = np.cumsum(counts) / array.size, np.cumsum(counts * np.arange(bins)) / array.size
+def _cut(counts: Array, span: Span) -> np.float64:
+    """The threshold for a histogram over `span`. For a constant image it is NaN, which selects nothing."""
+    if span[0] == span[1]:
+        return np.float64("nan")
+    size, bins = counts.sum(), len(counts)
+    share, moment = np.cumsum(counts) / size, np.cumsum(counts * np.arange(bins)) / size
     between = (moment[-1] * share - moment)[:-1] ** 2 / (share * (1 - share))[:-1]
     # Cutting at the bin's edge, not its centre, gives exactly the two classes that were compared.
-    cut = edges[np.argmax(between) + 1]
-    return array < cut if dark else array >= cut
+    return np.linspace(span[0], span[1], bins + 1)[np.argmax(between) + 1]

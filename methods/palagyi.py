@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from centerbench import Centerline, Mask, Method
+from centerbench.blocks.volume import BlockVolume
 
 if TYPE_CHECKING:
     from centerbench.geometry.thinning import Pass
@@ -55,6 +56,11 @@ class Palagyi(Method[Mask, Centerline]):
         solid = Runs.of(mask.array).filled()
         voxels = thin(solid, [_subiteration(name) for name in _ORDER], mask.spacing, recheck=False)
         return voxel_centerline(voxels, solid, mask.grid)
+
+    def in_blocks(self, mask: BlockVolume) -> Centerline:
+        from centerbench.blocks.thinning import thinned
+
+        return thinned(mask, [_subiteration(name) for name in _ORDER], recheck=False)
 
 
 @cache

@@ -30,10 +30,19 @@ def extract(
     plugins: options.Plugins = None,
     device: options.Device = None,
     seed: options.Seed = None,
-    timeout: Annotated[float, Option(metavar="SECONDS", help="The time for one volume.")] = 3600,
+    timeout: Annotated[
+        float | None,
+        Option(metavar="SECONDS", help="For one volume.  [default: 3600; in blocks, per 10⁹ voxels]"),
+    ] = None,
     memory: options.Memory = None,
     jobs: options.Jobs = None,
     threads: options.Threads = None,
+    block: Annotated[
+        int | None, Option(metavar="VOXELS", help="Work in blocks of this side.  [default: if large]")
+    ] = None,
+    scheduler: Annotated[
+        str | None, Option(metavar="ADDRESS", help="Work in blocks on this Dask cluster.")
+    ] = None,
 ) -> None:
     """Apply one method to your own images or masks. On a folder, the same command resumes."""
     lines = centerbench.extract(**options.given(locals()))
@@ -65,7 +74,9 @@ def score(
 ) -> None:
     """Score a centerline, or a folder of them, against references."""
     given = options.given(locals(), "prediction", "reference", "out", "overwrite", "json")
-    if prediction.is_dir():
+    from centerbench.io import is_series
+
+    if prediction.is_dir() and not is_series(prediction):
         scores = centerbench.score_folder(prediction, reference, out=out, overwrite=overwrite, **given)
         printing.print_folder_scores(scores, json=json)
     elif out:

@@ -68,7 +68,7 @@ def print_folder_scores(frame: "pd.DataFrame", *, json: bool) -> None:
 
 
 def print_extraction(lines: Sequence[Mapping[str, Any]], out: Path) -> None:
-    if out.is_dir():
+    if (out / "measurements.csv").exists():  # one Zarr is a folder too
         done = sum(line["status"] == "ok" for line in lines)
         say(f"{done} of {len(lines)} volumes are done. Their results and measurements.csv are in {out}.")
     else:

@@ -46,6 +46,10 @@ class Grid:
         """The voxel's side along each array axis, in world units."""
         return np.linalg.norm(self.affine[:3, :3], axis=0)
 
+    @property
+    def voxel_volume(self) -> float:
+        return float(abs(np.linalg.det(self.affine[:3, :3])))
+
     def to_world(self, indices: ArrayLike) -> Array:
         return transform(self.affine, indices)
 

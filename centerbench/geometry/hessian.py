@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 from numba import config, njit
 
-from centerbench.core.volume import Array, Volume
+from centerbench.core.volume import Array
 from centerbench.geometry.intensity import value_range
 
 _SLAB_VOXELS = 2**15
@@ -18,26 +18,54 @@ _SLAB_VOXELS = 2**15
 _kernel = njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
 
 
-def standardised(image: Volume, *, clip_spikes: bool) -> Array:
-    """A copy that spans [0, 1] with bright vessels, or zeros if the image is constant.
+def working_copy(array: Array) -> Array:
+    return np.array(array, np.float32, order="C")
 
-    `clip_spikes` limits it to the extremes that two neighbouring voxels reach, which no vessel notices.
+
+def extremes(array: Array, *, clip_spikes: bool) -> tuple[float, float]:
+    """The least and greatest value.
+
+    `clip_spikes` limits them to those that two neighbouring voxels reach, which no vessel notices.
     """
-    array = np.array(image.array, np.float32, order="C")
     low, high = map(float, value_range(array))
     if clip_spikes:
-        low, high = -_highest_pair(array, -1.0, -high), _highest_pair(array, 1.0, low)
+        return -_highest_pair(array, -1.0, -high), _highest_pair(array, 1.0, low)
+    return low, high
+
+
+def standardise(array: Array, low: float, high: float, *, dark: bool) -> None:
+    """Take the values from `low` to `high` to [0, 1], with bright vessels; or to 0 if there is no range."""
     if low >= high:
-        return np.zeros_like(array)
+        array.fill(0)
+        return
     np.clip(array, low, high, out=array)
-    array -= high if image.dark else low
-    array /= low - high if image.dark else high - low
-    return array
+    array -= high if dark else low
+    array /= low - high if dark else high - low
+
+
+class ScaleSpace:
+    """An array's Hessians at several scales, weighted by σ². Lengths are in voxel widths."""
+
+    def __init__(self, array: Array, spacing: Array, scales: Array) -> None:
+        self.array, self.spacing, self.scales = array, spacing, scales
+        # Smoothing again costs less than keeping a volume for each scale, so only the latest is kept.
+        self._field, self._scale = np.empty_like(array), 0.0
+
+    def raise_to(self, best: Array, scale: float, measure: Callable[[Array], Array]) -> None:
+        if scale != self._scale:
+            smooth(self.array, scale / self.spacing, self._field)
+            self._scale = scale
+        raise_to(best, self._field, self.spacing / scale, measure)
+
+
+def taps(sigma: float) -> int:
+    """The length of half a Gaussian with its centre, which is also how far its Hessian reaches."""
+    return int(4 * sigma + 1.5)
 
 
 def smooth(array: Array, sigmas: Array, out: Array) -> None:
     """Convolve with a Gaussian, whose σ is given in voxels for each axis."""
-    halves = [np.exp(-0.5 * (np.arange(int(4 * sigma + 1.5)) / sigma) ** 2) for sigma in sigmas]
+    halves = [np.exp(-0.5 * (np.arange(taps(sigma)) / sigma) ** 2) for sigma in sigmas]
     wx, wy, wz = ((half / (2 * half.sum() - 1)).astype(np.float32) for half in halves)
     _each_slab(array, lambda start, stop: _smooth(array, wx, wy, wz, start, stop, out))
 

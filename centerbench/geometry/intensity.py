@@ -16,7 +16,22 @@ def value_range(array: Array) -> tuple[np.float64, np.float64]:
 
 def high_quantile(scratch: Array, quantile: float) -> float:
     """A quantile of an array, which is reordered. If that is not above zero, the maximum."""
+    return tail_level(highest(scratch, tail_size(scratch.size, quantile)))
+
+
+def tail_size(size: int, quantile: float) -> int:
+    """How many of `size` values lie from the quantile upwards."""
+    return size - round(quantile * (size - 1))
+
+
+def highest(scratch: Array, count: int) -> Array:
+    """The `count` highest values of an array, which is reordered, or all if it has fewer."""
     flat = scratch.reshape(-1)
-    rank = round(quantile * (flat.size - 1))
+    rank = max(flat.size - count, 0)
     flat.partition(rank)
-    return float(flat[rank] if flat[rank] > 0 else flat[rank:].max())
+    return flat[rank:]
+
+
+def tail_level(tail: Array) -> float:
+    """`high_quantile`, from the values that lie from the quantile upwards."""
+    return float(tail.min() if tail.min() > 0 else tail.max())

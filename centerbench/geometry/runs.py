@@ -6,6 +6,7 @@ import numpy as np
 from numba import njit
 
 from centerbench.core.volume import Array, Grid
+from centerbench.geometry.boxes import Box, corner, sides
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +29,27 @@ class Runs:
         rows.flags.writeable = False  # so that one compiled kernel serves read-only arrays too
         first, spans = _encode(rows)
         return cls(first, spans, stored.shape, axes)
+
+    @classmethod
+    def joined(cls, bounds: Array, shape: tuple[int, ...]) -> "Runs":
+        """A mask of `shape`, from the `run_bounds` of all its blocks, which are reordered."""
+        bounds.sort()
+        # Where a run ends and the next begins in the same place, a block's face has cut one in two.
+        cut = np.flatnonzero(bounds[1:] == bounds[:-1])
+        bounds, width = np.delete(bounds, np.append(cut, cut + 1)), shape[2] + 1
+        first = np.searchsorted(bounds, np.arange(shape[0] * shape[1] + 1) * width) // 2
+        bounds %= width
+        return cls(first, bounds.astype(np.int32).reshape(-1, 2), shape, (0, 1, 2))
+
+    @property
+    def count(self) -> int:
+        """The number of voxels."""
+        return int((self.spans[:, 1] - self.spans[:, 0]).sum())
+
+    def cropped(self, box: Box) -> "Runs":
+        stored = tuple(box[axis] for axis in self.axes)
+        first, spans = _crop(self.first, self.spans, self.shape[1], corner(stored), sides(stored))
+        return Runs(first, spans, sides(stored), self.axes)
 
     def filled(self) -> "Runs":
         """The mask with its cavities filled: background that no 6-connected path joins to the border."""
@@ -56,9 +78,16 @@ class Runs:
         points = np.ascontiguousarray(indices[:, axes], np.float64)
         steps = grid.affine[:3, axes]
         plane_gaps = 1 / np.linalg.norm(np.linalg.inv(steps), axis=1)
-        if (self.spans[:, 1] - self.spans[:, 0]).sum() == np.prod(self.shape):
+        if self.count == np.prod(self.shape):
             return (np.minimum(points + 1, self.shape - points) * plane_gaps).min(axis=1).clip(0)
         return _nearest(self.first, self.spans, self.shape, points, steps.T @ steps, plane_gaps[:2].min())
+
+
+def run_bounds(block: Array, box: Box, shape: tuple[int, ...]) -> Array:
+    """Where the runs of a block, which is `box` of a mask of `shape`, start and stop: for `Runs.joined`."""
+    changes = np.diff(block, prepend=False, append=False)
+    i, j, k = np.unravel_index(np.flatnonzero(changes), changes.shape)
+    return ((i + box[0].start) * shape[1] + j + box[1].start) * (shape[2] + 1) + k + box[2].start
 
 
 def fill_cavities(array: Array) -> Array:
@@ -103,6 +132,23 @@ def _decode(first: Array, spans: Array, rows: Array) -> None:
         for run in range(first[row], first[row + 1]):
             for k in range(spans[run, 0], spans[run, 1]):
                 rows[row, k] = True
+
+
+@njit(cache=True)
+def _crop(
+    first: Array, spans: Array, height: int, low: tuple[int, ...], shape: tuple[int, ...]
+) -> tuple[Array, Array]:
+    starts, bounds = np.zeros(shape[0] * shape[1] + 1, np.int64), []
+    for i in range(shape[0]):
+        for j in range(shape[1]):
+            row = (low[0] + i) * height + low[1] + j
+            for run in range(first[row], first[row + 1]):
+                start, stop = max(spans[run, 0] - low[2], 0), min(spans[run, 1] - low[2], shape[2])
+                if start < stop:
+                    bounds.append(start)
+                    bounds.append(stop)
+            starts[i * shape[1] + j + 1] = len(bounds) // 2
+    return starts, np.array(bounds, np.int32).reshape(-1, 2)
 
 
 @njit(cache=True)

@@ -42,6 +42,26 @@ def thin(runs: Runs, passes: Sequence[Pass], spacing: Array, *, recheck: bool) -
     """
     if not len(runs.spans):
         return np.empty((0, 3), np.int64)
+    return _thin(runs, passes, spacing, recheck, runs.box(), np.empty(0, np.uint32))
+
+
+def thin_with_history(
+    runs: Runs, passes: Sequence[Pass], spacing: Array, *, recheck: bool
+) -> tuple[Array, Array]:
+    """`thin`, and an array of the step at which each voxel went: 0 if it stayed, or was background.
+
+    Steps count every pass of every round, so they do not depend on what else the array holds.
+    """
+    steps = np.zeros(np.add(runs.shape, 2), np.uint32)
+    voxels = _thin(
+        runs, passes, spacing, recheck, (np.zeros(3, np.int64), np.array(runs.shape)), steps.ravel()
+    )
+    return voxels, steps[1:-1, 1:-1, 1:-1].transpose(np.argsort(runs.axes))
+
+
+def _thin(
+    runs: Runs, passes: Sequence[Pass], spacing: Array, recheck: bool, box: tuple[Array, Array], steps: Array
+) -> Array:
     axes = list(runs.axes)
     weights = [(9, 3, 1)[axes.index(axis)] for axis in range(3)]
 
@@ -52,7 +72,7 @@ def thin(runs: Runs, passes: Sequence[Pass], spacing: Array, *, recheck: bool) -
         [(bits(t.inside), bits(t.outside), bits(t.some) or _N26) for t in p.templates] for p in passes
     ]
     faces = np.array([p.faces for p in passes])[..., axes]
-    low, high = np.add(runs.box(), [[-1], [1]])
+    low, high = np.add(box, [[-1], [1]])
     shape = high - low
     strides = np.array([shape[1] * shape[2], shape[2], 1])
 
@@ -63,7 +83,7 @@ def thin(runs: Runs, passes: Sequence[Pass], spacing: Array, *, recheck: bool) -
     rates = np.round(spacing.min() / spacing[axes], 3).clip(0.01)
     involved = (faces != 0).any(axis=1)
     left = _peel(
-        cells, border, count, strides, np.array(templates), faces @ strides, involved, rates, recheck
+        cells, border, count, strides, np.array(templates), faces @ strides, involved, rates, recheck, steps
     )
     voxels = (np.column_stack(np.unravel_index(left, shape)) + low)[:, np.argsort(axes)]
     return voxels[np.argsort(voxels @ (high.max() ** np.arange(2, -1, -1)))]
@@ -160,7 +180,7 @@ def _around(cells: Array, at: int, plane: int, line: int) -> int:
     return around
 
 
-@njit(cache=True)
+@njit(cache=True, nogil=True)
 def _peel(
     cells: Array,
     border: Array,
@@ -171,6 +191,7 @@ def _peel(
     involved: Array,
     rates: Array,
     recheck: bool,
+    steps: Array,
 ) -> Array:
     plane, line = strides[0], strides[1]
     picked, facing = np.empty_like(border), np.empty_like(border)
@@ -220,6 +241,8 @@ def _peel(
                 at = picked[n]
                 if recheck and not is_simple(_around(cells, at, plane, line)):
                     continue
+                if len(steps):
+                    steps[at] = rounds * len(templates) + p + 1
                 cells[np.uint64(at - 1)] &= 0xFB
                 cells[np.uint64(at)] &= 0xFD
                 cells[np.uint64(at + 1)] &= 0xFE

@@ -1,7 +1,10 @@
 """The parameters that the multiscale filters share, and Frangi's measure, which two of them use."""
 
 from abc import abstractmethod
+from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -9,6 +12,9 @@ from centerbench.core.errors import InputError
 from centerbench.core.method import Method, Range
 from centerbench.core.volume import Array, Grid, Volume
 from centerbench.geometry.intensity import high_quantile
+
+if TYPE_CHECKING:
+    from centerbench.geometry.hessian import ScaleSpace
 
 ZOOM = Range(0.5, 3.0, log=True)
 MAX_SCALES = 64
@@ -49,19 +55,25 @@ class MultiscaleFilter(Method[Volume, Volume]):
         """The response to a standardised array, which may be overwritten. Lengths are in voxel widths."""
 
     def __call__(self, image: Volume) -> Volume:
-        from centerbench.geometry.hessian import standardised
+        from centerbench.geometry.hessian import extremes, standardise, working_copy
 
-        width = voxel_width(image.grid)
+        spacing, scales = self.lengths(image.grid)
+        array = working_copy(image.array)
+        standardise(array, *extremes(array, clip_spikes=self.quantile < 1), dark=image.dark)
+        return Volume.on(image.grid, self.respond(array, spacing, scales))
+
+    def lengths(self, grid: Grid) -> tuple[Array, Array]:
+        """The voxel's sides and the scales, in voxel widths."""
+        width = voxel_width(grid)
         first = self.min_scale or min(width, self.max_scale or width)
         ends = sorted([first, self.max_scale or 4 * first])
         scales = self.zoom * np.linspace(ends[0], ends[1], self.scales) / width
         if scales[0] < SCALE_LIMITS[0] or scales[-1] > SCALE_LIMITS[1]:
             raise InputError(
                 f"min_scale and max_scale give {scales[0]:.3g} to {scales[-1]:.3g} voxel widths, beyond "
-                f"{SCALE_LIMITS[0]:g} to {SCALE_LIMITS[1]:g}: state them in the image's unit ({image.unit})"
+                f"{SCALE_LIMITS[0]:g} to {SCALE_LIMITS[1]:g}: state them in the image's unit ({grid.unit})"
             )
-        array = standardised(image, clip_spikes=self.quantile < 1)
-        return Volume.on(image.grid, self.respond(array, image.spacing / width, scales))
+        return grid.spacing / width, scales
 
 
 def voxel_width(grid: Grid) -> float:
@@ -70,7 +82,26 @@ def voxel_width(grid: Grid) -> float:
 
 
 @dataclass(frozen=True)
-class FrangiFilter(MultiscaleFilter):
+class HessianFilter(MultiscaleFilter):
+    """A filter that is local but for a few levels, each the high quantile of a field."""
+
+    @abstractmethod
+    def strengths(self, space: "ScaleSpace") -> Iterator[Array]:
+        """The fields that set the levels. The caller may reorder each before it asks for the next."""
+
+    @abstractmethod
+    def vesselness(self, space: "ScaleSpace", levels: Iterator[float]) -> Array:
+        """The response, given the level of each of the `strengths`."""
+
+    def respond(self, array: Array, spacing: Array, scales: Array) -> Array:
+        from centerbench.geometry.hessian import ScaleSpace
+
+        space, level = ScaleSpace(array, spacing, scales), partial(high_quantile, quantile=self.quantile)
+        return self.vesselness(space, map(level, self.strengths(space)))
+
+
+@dataclass(frozen=True)
+class FrangiFilter(HessianFilter):
     """Frangi et al. (1998), with Hessians weighted by σ²."""
 
     alpha: float = 0.5
@@ -84,19 +115,21 @@ class FrangiFilter(MultiscaleFilter):
         super().__post_init__()
         self.check_positive("alpha", "beta", "contrast")
 
-    def respond(self, array: Array, spacing: Array, scales: Array) -> Array:
-        from centerbench.geometry.hessian import eigenvalues, raise_to, smooth
+    def strengths(self, space: "ScaleSpace") -> Iterator[Array]:
+        norms = np.zeros_like(space.array)
+        for scale in space.scales:
+            space.raise_to(norms, scale, _squared_norm)
+        yield norms
 
-        field, best = np.empty_like(array), np.zeros_like(array)
-        for scale in scales:
-            smooth(array, scale / spacing, field)
-            raise_to(best, field, spacing / scale, _squared_norm)
-        squared_c = self.contrast**2 * high_quantile(best, self.quantile)
-        best.fill(0)
+    def vesselness(self, space: "ScaleSpace", levels: Iterator[float]) -> Array:
+        from centerbench.geometry.hessian import eigenvalues
+
+        (level,) = levels
+        squared_c, best = self.contrast**2 * level, np.zeros_like(space.array)
         if squared_c == 0:
             return best
 
-        def vesselness(hessian: Array) -> Array:
+        def measure(hessian: Array) -> Array:
             least, middle, most = eigenvalues(hessian)
             product = middle * most
             is_tube = np.maximum(middle, most) < 0
@@ -106,11 +139,8 @@ class FrangiFilter(MultiscaleFilter):
             strength = 1 - np.exp((least + middle + most) * np.float32(-0.5 / squared_c))
             return roundness * length * strength * is_tube
 
-        # Smoothing again costs less than keeping a volume for each scale; the last one is still at hand.
-        for index, scale in enumerate(scales[::-1]):
-            if index:
-                smooth(array, scale / spacing, field)
-            raise_to(best, field, spacing / scale, vesselness)
+        for scale in space.scales[::-1]:  # the largest is still at hand
+            space.raise_to(best, scale, measure)
         return best
 
 

@@ -12,7 +12,8 @@ from centerbench.geometry.units import grid_in_unit, in_unit, scaled
 from centerbench.io.centerlines import read_centerline, skeleton_graph
 from centerbench.io.fingerprints import content_hash, digest, revision
 from centerbench.io.labels import Label
-from centerbench.io.paths import SURFACES, VOXELS, extension
+from centerbench.io.parts import VolumeFile
+from centerbench.io.paths import SURFACES, extension, is_voxels
 from centerbench.io.volumes import lent_spacing, read_grid, read_mask, read_volume
 
 THINNING = "lee"
@@ -82,8 +83,9 @@ class CaseFiles:
 
     def _traced(self, path: Path, grid: Grid | None) -> Centerline:
         how = self.reading
-        if extension(path) in VOXELS:
-            return skeleton_graph(self._voxels(path, None, self.image or self.mask, grid), path)
+        if is_voxels(path):
+            mask = self._voxels(path, None, self.image or self.mask, grid)
+            return skeleton_graph(VolumeFile.holding(mask, path))
         if grid is None:
             return read_centerline(path, unit=how.centerline_unit or how.unit, ras=how.ras)
         if how.indices:

@@ -10,10 +10,12 @@ import numpy as np
 from centerbench.core.centerline import Centerline
 from centerbench.core.errors import InputError
 from centerbench.core.volume import Array, Grid, Mask
+from centerbench.geometry.boxes import corner
 from centerbench.geometry.raster import draw
 from centerbench.geometry.units import in_unit, scaled
 from centerbench.io import volumes
 from centerbench.io.guards import MAX_GRAPH_BYTES, check_bytes, check_nodes, reading, writing
+from centerbench.io.parts import VolumeFile, open_mask
 from centerbench.io.paths import GRAPHS, VOXELS, StrPath, extension
 from centerbench.io.stored import FLIP
 from centerbench.io.units import Spacing, file_unit, user_spacing, user_unit
@@ -40,7 +42,7 @@ def read_centerline(
     """
     path = Path(path)
     if extension(path) in VOXELS or path.is_dir():
-        centerline = skeleton_graph(volumes.read_mask(path, spacing=spacing, unit=unit), path)
+        centerline = skeleton_graph(open_mask(path, spacing=spacing, unit=unit))
         return scaled(centerline, FLIP, 1) if ras else centerline
     with reading(path):
         if extension(path) not in _MODULES:
@@ -74,26 +76,32 @@ def write_centerline(
         _module(path).write(centerline, draft)
 
 
-def skeleton_graph(mask: Mask, path: Path) -> Centerline:
-    """The graph of a voxel skeleton that was read from `path`."""
+def skeleton_graph(mask: VolumeFile) -> Centerline:
+    """The graph of a voxel skeleton."""
     from centerbench.core.voxel_graph import nonzero_voxels
 
-    with reading(path):
-        check_nodes(int(np.count_nonzero(mask.array)))
-        voxels = nonzero_voxels(mask.array)
-        if (solid := _buried_share(voxels, mask)) > MOST_BURIED:
+    grid, found, count = mask.grid, [], 0
+    with reading(mask.path):
+        for box, array in mask.parts():
+            check_nodes(count := count + int(np.count_nonzero(array)))
+            found.append(np.ravel_multi_index(tuple((nonzero_voxels(array) + corner(box)).T), grid.shape))
+        places = np.sort(np.concatenate(found))
+        if (solid := _buried_share(places, grid)) > MOST_BURIED:
             raise InputError(
                 f"it is a solid mask, not a centerline ({solid:.0%} of its voxels are inside it): "
                 "thin it first, as with `centerbench extract --method lee`"
             )
-    return replace(Centerline.from_indices(voxels, mask.affine), unit=mask.unit)
+    voxels = np.column_stack(np.unravel_index(places, grid.shape))
+    return replace(Centerline.from_indices(voxels, grid.affine), unit=grid.unit)
 
 
-def _buried_share(voxels: Array, mask: Mask) -> float:
+def _buried_share(places: Array, grid: Grid) -> float:
     """The share of voxels whose six neighbours are all set. In a skeleton, only a rare junction's are."""
-    probes = voxels[:: 1 + len(voxels) // 10_000, None] + np.vstack([np.eye(3), -np.eye(3)]).astype(int)
-    inner = probes[mask.grid.contains(probes).all(axis=1)]
-    return float(mask.array[tuple(inner.T)].all(axis=0).sum() / max(len(probes), 100))
+    voxels = np.column_stack(np.unravel_index(places[:: 1 + len(places) // 10_000], grid.shape))
+    probes = voxels[:, None] + np.vstack([np.eye(3), -np.eye(3)]).astype(int)
+    inner = np.ravel_multi_index(tuple(probes[grid.contains(probes).all(axis=1)].T), grid.shape)
+    is_set = places.take(np.searchsorted(places, inner), mode="clip") == inner
+    return float(is_set.all(axis=0).sum() / max(len(probes), 100))
 
 
 def _module(path: Path) -> ModuleType:

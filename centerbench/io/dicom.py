@@ -56,7 +56,7 @@ def read_slices(paths: Sequence[Path], *, voxels: bool = True) -> StoredVolume:
         )
 
     shape = (*first.GetSize()[:2], len(ordered), first.GetNumberOfComponents())
-    check_voxels(shape, 2)
+    check_voxels(shape, 2, loaded=voxels)
     if not voxels:
         return StoredVolume.placed(np.broadcast_to(0, shape), affine, "mm")
     slices = []

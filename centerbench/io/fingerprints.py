@@ -6,13 +6,14 @@ from pathlib import Path
 
 from centerbench.io.guards import reading
 from centerbench.io.headers import DETACHED, read_header
-from centerbench.io.paths import entries
+from centerbench.io.paths import entries, is_zarr
 
 _BLOCK = 2**15
 _BLOCKS = 32
 _WHOLE = 2**22
 """Files up to this size are hashed whole."""
 _SLICES = 4
+_CHUNKS = 64
 
 
 def digest(*parts: object) -> str:
@@ -22,8 +23,10 @@ def digest(*parts: object) -> str:
 def content_hash(path: Path) -> str:
     """Identifies a file or a folder of slices whatever it is called, from evenly spread samples if large."""
     if path.is_dir():
-        files = [file for file in entries(path) if file.is_file()]
-        files = [file for file in files if file.stat().st_size]
+        files = [file for file in _files(path) if file.stat().st_size]
+        if is_zarr(path):  # many chunks of two masks may be alike
+            sizes = [file.stat().st_size for file in files]
+            return digest(sizes, *map(content_hash, files[:: len(files) // _CHUNKS + 1]))
         return digest(len(files), *map(content_hash, files[:: len(files) // _SLICES + 1]))
     with reading(path):
         data = read_header(path).data if path.suffix.lower() in DETACHED else path
@@ -33,7 +36,7 @@ def content_hash(path: Path) -> str:
 def revision(path: Path) -> str:
     """Changes with every edit: where `content_hash` may miss one, it adds the time of modification."""
     if path.is_dir():
-        return digest(content_hash(path), [_stamp(file)[:2] for file in entries(path) if file.is_file()])
+        return digest(content_hash(path), [_stamp(file)[:2] for file in _files(path)])
     content = content_hash(path)
     if path.suffix.lower() in DETACHED:
         fields, path, _ = read_header(path)
@@ -41,6 +44,12 @@ def revision(path: Path) -> str:
     size, modified, _ = _stamp(path)
     # The last block is always sampled, and there gzip keeps a checksum of all that it holds.
     return content if size <= _WHOLE or path.suffix.lower() == ".gz" else digest(content, modified)
+
+
+def _files(folder: Path) -> list[Path]:
+    return [
+        path for path in (sorted(folder.rglob("*")) if is_zarr(folder) else entries(folder)) if path.is_file()
+    ]
 
 
 def _stamp(path: Path) -> tuple[int, int, int]:

@@ -7,8 +7,10 @@ from pathlib import Path
 
 from centerbench.core.errors import InputError
 from centerbench.core.files import replacing
+from centerbench.io.paths import is_zarr
 
 MAX_VOXELS = 2**35
+MAX_UNLOADED_VOXELS = 2**40
 MAX_NODES = 50_000_000
 MAX_GRAPH_BYTES = 2**32
 MAX_SETTINGS_BYTES = 2**24
@@ -40,6 +42,8 @@ def reading(path: Path) -> Iterator[None]:
 def writing(path: Path) -> Iterator[Path]:
     """`replacing`, with `path` named in every error."""
     try:
+        if path.is_dir() and any(path.iterdir()) and not is_zarr(path):
+            raise InputError("it is a folder that holds other files: choose another name")
         with replacing(path) as draft:
             yield draft
     except InputError as error:
@@ -54,19 +58,24 @@ def damaged(detail: str) -> InputError:
     )
 
 
-def check_voxels(shape: Sequence[int], itemsize: int, *, room: int | None = None) -> None:
-    """Refuse a header's claim before anything is allocated. `room` is the most bytes the file can hold."""
+def check_voxels(
+    shape: Sequence[int], itemsize: int, *, room: int | None = None, loaded: bool = True
+) -> None:
+    """Refuse a header's claim before anything is allocated. `room` is the most bytes the file can hold.
+
+    A volume that is not `loaded` whole need not fit in memory.
+    """
     import psutil
 
     size = "×".join(map(str, shape))
     voxels = math.prod(int(side) for side in shape)
     if min(shape, default=0) < 1:
         raise damaged(f"its size is given as {size or 'nothing'}")
-    if voxels > MAX_VOXELS:
-        raise InputError(f"{size} voxels is over the limit of {MAX_VOXELS:,}: crop or downsample it")
+    if voxels > (limit := MAX_VOXELS if loaded else MAX_UNLOADED_VOXELS):
+        raise InputError(f"{size} voxels is over the limit of {limit:,}: crop or downsample it")
     if room is not None and voxels * itemsize > room:
         raise damaged(f"it is too small for its {size} voxels")
-    if voxels * itemsize > psutil.virtual_memory().total:
+    if loaded and voxels * itemsize > psutil.virtual_memory().total:
         raise InputError(
             f"{size} voxels need {voxels * itemsize / 1e9:.0f} GB, more than this computer has: "
             "crop or downsample it"

@@ -76,7 +76,7 @@ def load_voxels(reader: Any, *, room: int | None = None, voxels: bool = True) ->
     """The voxels as [x, y, z, channel]."""
     shape = (*reader.GetSize(), reader.GetNumberOfComponents())
     bits = re.search("([0-9]+)-bit", SimpleITK.GetPixelIDValueAsString(reader.GetPixelID()))
-    check_voxels(shape, int(bits[1]) // 8 if bits else 8, room=room)
+    check_voxels(shape, int(bits[1]) // 8 if bits else 8, room=room, loaded=voxels)
     if not voxels:
         return np.broadcast_to(0, shape)
     array = SimpleITK.GetArrayFromImage(reader.Execute())

@@ -24,7 +24,8 @@ def read(path: Path, *, voxels: bool = True) -> StoredVolume:
     with igzip.open(path, "rb") if zipped else path.open("rb") as file:
         header = _header(file.read(nibabel.Nifti2Header.sizeof_hdr))
         shape, dtype = header.get_data_shape(), header.get_data_dtype()
-        check_voxels(shape, dtype.itemsize, room=path.stat().st_size * (DEFLATE_RATIO if zipped else 1))
+        room = path.stat().st_size * (DEFLATE_RATIO if zipped else 1)
+        check_voxels(shape, dtype.itemsize, room=room, loaded=voxels)
         if len(shape) < 3 or sum(side > 1 for side in shape[3:]) > 1:
             raise InputError(f"it has the shape {shape}: save one 3D volume")
         array = _voxels(file, header) if voxels else np.broadcast_to(0, shape[:3])

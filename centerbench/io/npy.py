@@ -14,7 +14,7 @@ def read(path: Path, *, voxels: bool = True) -> StoredVolume:
     mapped = np.lib.format.open_memmap(path, "r")
     if mapped.ndim < 3 or mapped.size != np.prod(mapped.shape[:3]):
         raise InputError(f"it has the shape {mapped.shape}: save one 3D array")
-    check_voxels(mapped.shape, mapped.itemsize)
+    check_voxels(mapped.shape, mapped.itemsize, loaded=voxels)
     return StoredVolume((np.array(mapped) if voxels else mapped).reshape(mapped.shape[:3]))
 
 

@@ -9,7 +9,8 @@ from centerbench.core.errors import InputError
 StrPath = str | Path
 
 TIFF = (".ome.tif", ".ome.tiff", ".tif", ".tiff")
-VOXELS = (".nii.gz", ".nii", *TIFF, ".seg.nrrd", ".nrrd", ".nhdr", ".mha", ".mhd", ".dcm", ".npy")
+ZARR = (".ome.zarr", ".zarr")
+VOXELS = (".nii.gz", ".nii", *TIFF, *ZARR, ".seg.nrrd", ".nrrd", ".nhdr", ".mha", ".mhd", ".dcm", ".npy")
 SURFACES = (".stl", ".vtp", ".vtk")
 GRAPHS = (".swc", ".obj", ".vtp", ".vtk", ".mrk.json", ".json", ".fcsv", ".csv", ".tsv", ".graphml")
 
@@ -21,13 +22,15 @@ def extension(path: Path) -> str:
 
 
 def stem(path: StrPath) -> str:
-    """The name without its extension: the case that the file belongs to. A folder keeps its whole name."""
+    """The name without its extension: the case that the file belongs to. A folder of slices keeps its own."""
     path = Path(path)
-    return path.name if path.is_dir() else path.name[: len(path.name) - len(extension(path))]
+    if path.is_dir() and extension(path) not in ZARR:
+        return path.name
+    return path.name[: len(path.name) - len(extension(path))]
 
 
 def volume_files(folder: StrPath) -> dict[str, Path]:
-    """The volumes in a folder by stem, in natural order. A sub-folder of slices is one volume."""
+    """The volumes in a folder by stem, in natural order. A Zarr, or a sub-folder of slices, is one volume."""
     return _by_stem(
         Path(folder), lambda path: is_series(path) if path.is_dir() else extension(path) in VOXELS + SURFACES
     )
@@ -35,19 +38,32 @@ def volume_files(folder: StrPath) -> dict[str, Path]:
 
 def centerline_files(folder: StrPath) -> dict[str, Path]:
     """The centerlines in a folder by stem, in natural order, including those stored as voxels."""
-    return _by_stem(Path(folder), lambda path: not path.is_dir() and extension(path) in GRAPHS + VOXELS)
+    return _by_stem(
+        Path(folder), lambda path: is_zarr(path) if path.is_dir() else extension(path) in GRAPHS + VOXELS
+    )
 
 
 def is_series(folder: StrPath) -> bool:
-    """Whether a folder is one volume, as TIFF or DICOM slices, rather than a collection of volumes."""
+    """Whether a folder is one volume, as Zarr or as TIFF or DICOM slices, and not a collection of them."""
     if not Path(folder).is_dir():
         return False
+    if is_zarr(Path(folder)):
+        return True
     files = [path for path in entries(Path(folder)) if path.is_file()]
     if tiffs := [path for path in files if extension(path) in TIFF]:
         from centerbench.io.tiff import is_slice
 
         return is_slice(tiffs[0])
     return any(map(is_dicom, files))
+
+
+def is_zarr(path: Path) -> bool:
+    return any((path / name).is_file() for name in ("zarr.json", ".zarray", ".zgroup"))
+
+
+def is_voxels(path: Path) -> bool:
+    """Whether a path names a volume, and not a graph or a folder of cases."""
+    return extension(path) in VOXELS or is_series(path)
 
 
 def is_dicom(path: Path) -> bool:

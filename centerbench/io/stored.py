@@ -1,14 +1,34 @@
 """What a file holds, before the user's options are applied."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from centerbench.core.centerline import Centerline
 from centerbench.core.volume import Array, Unit
+from centerbench.geometry.boxes import Box
 
 FLIP = np.array([-1.0, -1.0, 1.0])
 """Takes RAS coordinates to LPS, and back."""
+FRAME_KEY = "lps_frame"
+"""Our key for the direction and origin, in formats that have no place for them."""
+
+
+def blank(shape: Sequence[int], dtype: DTypeLike) -> Array:
+    """Stands in for voxels that were not read, and takes no memory."""
+    return np.broadcast_to(np.zeros((), dtype), shape)
+
+
+@dataclass(frozen=True)
+class Chunks:
+    """How to read part of a volume."""
+
+    read: Callable[[Box], Array]
+    """From a box in x, y and z to its voxels in every channel."""
+    size: tuple[int, ...]
+    """Of the boxes that the file stores, each of which is decoded whole."""
 
 
 @dataclass(frozen=True)
@@ -28,6 +48,8 @@ class StoredVolume:
     frame: Array = field(default_factory=lambda: np.eye(4))
     """The LPS affine for a spacing of 1."""
     segments: tuple[Segment, ...] = ()
+    chunks: Chunks | None = None
+    """Where the format can be read in parts. The type and channels of `array` then count too."""
 
     @classmethod
     def placed(cls, array: Array, affine: Array, unit: Unit, scale: float = 1) -> "StoredVolume":

@@ -3,8 +3,9 @@
 import logging
 import re
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
@@ -12,57 +13,47 @@ from xml.etree import ElementTree
 import numpy as np
 import tifffile
 
-from centerbench.core.errors import InputError
+from centerbench.core.errors import InputError, require
 from centerbench.core.volume import Array, Unit, Volume
-from centerbench.geometry.units import unit_factor
+from centerbench.geometry.boxes import Box
 from centerbench.io.guards import check_voxels, damaged, reading
 from centerbench.io.paths import numbered
-from centerbench.io.stored import StoredVolume
-from centerbench.io.units import file_unit
+from centerbench.io.stored import FRAME_KEY, Chunks, StoredVolume, blank
+from centerbench.io.units import file_spacing
 
-_FRAME = "lps_frame"
-"""Our key in ImageJ's description for the direction and origin, which TIFF has no tag for."""
 _LOSS = re.compile("missing|corrupt|invalid (page|offset)|failed to (reshape|read)|truncated")
 
 
 def read(path: Path, *, voxels: bool = True) -> StoredVolume:
     with _opened(path) as tiff:
         if tiff.is_ome:  # tifffile lists every plane that the metadata claims
-            check_voxels([int(_ome_pixels(tiff).get(f"Size{axis}", 1)) for axis in "XYZCT"], 1)
-        stacks = [series for series in tiff.series if series.axes != "YXS" or series.kind == "shaped"]
-        stacks = [series for series in stacks if series.ndim > 2]
-        frame = (tiff.imagej_metadata or {}).get(_FRAME)
+            check_voxels([int(_ome_pixels(tiff).get(f"Size{axis}", 1)) for axis in "XYZCT"], 1, loaded=voxels)
+        stacks, frame = _stacks(tiff), (tiff.imagej_metadata or {}).get(FRAME_KEY)
         if len(stacks) > 1:
             raise InputError(f"it holds {len(stacks)} separate stacks: save each as a file of its own")
         if stacks:
-            order = _axis_order(stacks[0].axes)
-            check_voxels(stacks[0].shape, stacks[0].dtype.itemsize)
-            array = (stacks[0].asarray() if voxels else np.broadcast_to(0, stacks[0].shape)).transpose(order)
+            stack, order = stacks[0], _axis_order(stacks[0].axes)
+            check_voxels(stack.shape, stack.dtype.itemsize, loaded=voxels)
+            array = (stack.asarray() if voxels else blank(stack.shape, stack.dtype)).transpose(order)
+            page = stack.keyframe
+            size = (*array.shape[:2], page.tiledepth if page.is_tiled else page.imagedepth)
+            chunks = Chunks(partial(_stack_part, path), size)
         elif len(tiff.pages) > 1 or frame:  # pages appended one by one each form a series
-            first = tiff.pages.first
-            array = _stack(first.axes, first.shape, first.dtype, len(tiff.pages))
-            for place, page in enumerate(tiff.pages if voxels else []):
-                _put(array, place, page.asarray(), page.axes, f"page {place + 1}")
+            array, chunks = _layered(tiff.pages.first, len(tiff.pages), partial(_pages, path), voxels)
         else:
             raise InputError("it is a single 2D image: pass a stack, or the folder that holds the slices")
         placement = np.eye(4)
         if frame:
             placement[:3] = np.array(frame.split(), float).reshape(3, 4)
-        return StoredVolume(array, *_spacing(tiff, stack=True), placement)
+        return StoredVolume(array, *_spacing(tiff, stack=True), placement, chunks=chunks)
 
 
 def read_slices(paths: Sequence[Path], *, voxels: bool = True) -> StoredVolume:
     _check_numbering(paths)
     with reading(paths[0]), _opened(paths[0]) as tiff:
-        first = tiff.pages.first
-        array = _stack(first.axes, first.shape, first.dtype, len(paths))
-        spacing, unit = _spacing(tiff, stack=False)
-    for place, path in enumerate(paths if voxels else []):
-        with reading(path), _opened(path) as tiff:
-            if len(tiff.pages) > 1:
-                raise InputError("it is a stack, not a slice: pass one file, or a folder of 2D slices")
-            _put(array, place, tiff.pages.first.asarray(), tiff.pages.first.axes, "it")
-    return StoredVolume(array, spacing, unit)
+        first, (spacing, unit) = tiff.pages.first, _spacing(tiff, stack=False)
+    array, chunks = _layered(first, len(paths), partial(_slices, paths), voxels)
+    return StoredVolume(array, spacing, unit, chunks=chunks)
 
 
 def is_slice(path: Path) -> bool:
@@ -86,7 +77,7 @@ def write(volume: Volume, path: Path) -> None:
         "axes": "TZCYXS",
         "spacing": z,
         "unit": {"mm": "mm", "µm": "um", "voxel": "pixel"}[volume.unit],
-        _FRAME: " ".join(map(repr, frame.ravel().tolist())),
+        FRAME_KEY: " ".join(map(repr, frame.ravel().tolist())),
     }
     pages = array.T[None, :, None, :, :, None]
     tifffile.imwrite(path, pages, imagej=True, resolution=(1 / x, 1 / y), metadata=metadata)
@@ -131,11 +122,54 @@ def _axis_order(axes: str) -> list[int]:
     return [*order, *{0, 1, 2, 3}.difference(order)]
 
 
-def _stack(axes: str, shape: tuple[int, ...], dtype: Any, depth: int) -> Array:
-    sides = dict(zip(axes, shape, strict=True))
-    size = (sides.get("S", 1), depth, sides["Y"], sides["X"])
-    check_voxels(size, dtype.itemsize)
-    return np.empty(size, dtype).T
+def _stacks(tiff: Any) -> list[Any]:
+    stacks = [series for series in tiff.series if series.axes != "YXS" or series.kind == "shaped"]
+    return [series for series in stacks if series.ndim > 2]
+
+
+def _stack_part(path: Path, box: Box) -> Array:
+    zarr = require("zarr", "cluster")
+    with _opened(path) as tiff:
+        stack = _stacks(tiff)[0]
+        order = _axis_order(stack.axes)
+        picked = dict(zip(order, box, strict=False))
+        # Zarr takes longer over a strip than decoding it does, so it gets whole pages where they are flat.
+        with stack.aszarr(level=0, chunkmode="page" if stack.keyframe.imagedepth == 1 else None) as store:
+            array = zarr.open_array(store, mode="r", zarr_format=2)
+            return array[tuple(picked.get(axis, slice(None)) for axis in range(len(order)))].transpose(order)
+
+
+def _layered(
+    first: Any, depth: int, fill: Callable[[Array, range], None], voxels: bool
+) -> tuple[Array, Chunks]:
+    """A volume of pages like the `first`. `fill` reads a range of them into an array."""
+    sides = dict(zip(first.axes, first.shape, strict=True))
+    x, y, samples = sides["X"], sides["Y"], sides.get("S", 1)
+    check_voxels((samples, depth, y, x), first.dtype.itemsize, loaded=voxels)
+
+    def part(box: Box) -> Array:
+        layers = range(depth)[box[2]]
+        stack = np.empty((samples, len(layers), y, x), first.dtype).T
+        fill(stack, layers)
+        return stack[box[:2]]
+
+    array = part((slice(None),) * 3) if voxels else blank((x, y, depth, samples), first.dtype)
+    return array, Chunks(part, (x, y, 1))
+
+
+def _pages(path: Path, stack: Array, layers: range) -> None:
+    with _opened(path) as tiff:
+        for place, layer in enumerate(layers):
+            page = tiff.pages[layer]
+            _put(stack, place, page.asarray(), page.axes, f"page {layer + 1}")
+
+
+def _slices(paths: Sequence[Path], stack: Array, layers: range) -> None:
+    for place, layer in enumerate(layers):
+        with reading(paths[layer]), _opened(paths[layer]) as tiff:
+            if len(tiff.pages) > 1:
+                raise InputError("it is a stack, not a slice: pass one file, or a folder of 2D slices")
+            _put(stack, place, tiff.pages.first.asarray(), tiff.pages.first.axes, "it")
 
 
 def _put(stack: Array, place: int, image: Array, axes: str, name: str) -> None:
@@ -188,6 +222,4 @@ def _spacing(tiff: Any, *, stack: bool) -> tuple[Array, Unit]:
             depth = imagej.get("spacing", 1 if stack else np.nan)
             sides = [*(1 / side for side in tiff.pages.first.resolution), abs(depth)]
             names = [unit, imagej.get("yunit", unit), imagej.get("zunit", unit)]
-    units = [file_unit(name) for name in names]
-    factors = [scale * unit_factor(unit, units[0][0]) for unit, scale in units]
-    return np.multiply(sides, factors), units[0][0]
+    return file_spacing(sides, names)

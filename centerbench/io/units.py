@@ -6,6 +6,7 @@ import numpy as np
 
 from centerbench.core.errors import InputError
 from centerbench.core.volume import Array, Unit
+from centerbench.geometry.units import unit_factor
 
 Spacing = float | Sequence[float] | Array
 
@@ -29,6 +30,16 @@ def file_unit(name: str) -> tuple[Unit, float]:
     if (meaning := known_unit(name)) is None:
         raise InputError(f"it states the unknown unit {name!r}: save it in mm or µm")
     return meaning
+
+
+def file_spacing(sides: Spacing, names: Sequence[str]) -> tuple[Array, Unit]:
+    """Sides that each have a unit, in the first's. One that alone has no unit is unknown: NaN."""
+    units = [file_unit(name) for name in names]
+    common = next((unit for unit, _ in units if unit != "voxel"), units[0][0])
+    factors = [
+        np.nan if unit == "voxel" != common else scale * unit_factor(unit, common) for unit, scale in units
+    ]
+    return np.multiply(sides, factors), common
 
 
 def user_unit(name: str) -> Unit:

@@ -10,8 +10,8 @@ import numpy as np
 from centerbench.core.errors import InputError
 from centerbench.core.volume import Array, Grid, Mask, Volume
 from centerbench.io.guards import reading, writing
-from centerbench.io.labels import Label, foreground, labelled, segmented
-from centerbench.io.paths import SURFACES, TIFF, VOXELS, StrPath, entries, extension, is_dicom
+from centerbench.io.labels import Label, mask_rule, segmented
+from centerbench.io.paths import SURFACES, TIFF, VOXELS, ZARR, StrPath, entries, extension, is_dicom, is_zarr
 from centerbench.io.stored import StoredVolume
 from centerbench.io.units import Spacing, user_spacing, user_unit
 
@@ -19,10 +19,11 @@ _MODULES = {
     **dict.fromkeys((".nii.gz", ".nii"), "nifti"),
     **dict.fromkeys(TIFF, "tiff"),
     **dict.fromkeys((".seg.nrrd", ".nrrd", ".nhdr", ".mha", ".mhd"), "itk"),
+    **dict.fromkeys(ZARR, "ome_zarr"),
     ".dcm": "dicom",
     ".npy": "npy",
 }
-WRITABLE = (".nii.gz", ".nii", ".tif", ".tiff", ".nrrd", ".mha", ".npy")
+WRITABLE = (".nii.gz", ".nii", ".tif", ".tiff", *ZARR, ".nrrd", ".mha", ".npy")
 
 
 def read_volume(
@@ -40,9 +41,7 @@ def read_volume(
     path = Path(path)
     with reading(path):
         stored = _load(path)
-        array = _channel(stored.array, channel)
-        if array.dtype.kind == "f" and not np.isfinite([array.min(), array.max()]).all():
-            raise InputError("some voxels are NaN or infinite: replace them with the background value")
+        array = finite(one_channel(stored.array, channel))
         grid = _grid(stored, spacing, unit)
         return Volume(array, grid.affine, grid.unit, dark=dark)
 
@@ -71,8 +70,8 @@ def read_mask(
         if stored.segments:
             inside = segmented(stored.array, stored.segments, label)
         else:
-            array = _channel(stored.array, channel)
-            inside = foreground(array) if label is None else labelled(array, label)
+            array = one_channel(stored.array, channel)
+            inside = mask_rule([array], label)(array)
         return Mask.on(_grid(stored, spacing, unit), inside)
 
 
@@ -81,6 +80,12 @@ def read_grid(path: StrPath, *, spacing: Spacing | None = None, unit: str | None
     path = Path(path)
     with reading(path):
         return _grid(_open(path, voxels=False), spacing, unit)
+
+
+def describe(path: Path) -> StoredVolume:
+    """What a volume's file states, with a stand-in for its voxels."""
+    with reading(path):
+        return _open(path, voxels=False)
 
 
 def is_bare(path: Path) -> bool:
@@ -127,6 +132,12 @@ def _module(suffix: str) -> ModuleType:
 
 
 def _open(path: Path, *, voxels: bool) -> StoredVolume:
+    if is_zarr(path):
+        return _module(".zarr").read(path, voxels=voxels)
+    if extension(path) in ZARR:
+        raise InputError(
+            "it is not a folder with zarr.json, .zarray or .zgroup: copy it again, hidden files too"
+        )
     if path.is_dir():
         files = [file for file in entries(path) if file.is_file()]
         if slices := [file for file in files if extension(file) in TIFF]:
@@ -143,14 +154,24 @@ def _open(path: Path, *, voxels: bool) -> StoredVolume:
 
 def _load(path: Path) -> StoredVolume:
     stored = _open(path, voxels=True)
-    array = stored.array
+    return replace(stored, array=native(stored.array))
+
+
+def native(array: Array) -> Array:
+    """Stored voxels as [x, y, z, channel], in a type that kernels take."""
     if array.dtype.kind not in "biuf":
         raise InputError(f"its voxels are of the type {array.dtype}: save them as real numbers")
-    native = np.float32 if array.dtype == np.float16 else array.dtype.newbyteorder("=")
-    return replace(stored, array=(array if array.ndim == 4 else array[..., None]).astype(native, copy=False))
+    dtype = np.float32 if array.dtype == np.float16 else array.dtype.newbyteorder("=")
+    return (array if array.ndim == 4 else array[..., None]).astype(dtype, copy=False)
 
 
-def _channel(array: Array, channel: int | None) -> Array:
+def finite(array: Array) -> Array:
+    if array.dtype.kind == "f" and not np.isfinite([array.min(), array.max()]).all():
+        raise InputError("some voxels are NaN or infinite: replace them with the background value")
+    return array
+
+
+def one_channel(array: Array, channel: int | None) -> Array:
     count = array.shape[3]
     if channel is None:
         if any(not np.array_equal(array[..., 0], array[..., other]) for other in range(1, count)):

@@ -9,12 +9,13 @@ from typing import TYPE_CHECKING
 from centerbench.core.centerline import Centerline
 from centerbench.core.errors import InputError
 from centerbench.core.metric import Comparison
-from centerbench.core.volume import Grid, Mask, Volume
+from centerbench.core.volume import Grid, Volume
 from centerbench.geometry.alignment import check_alignment
 from centerbench.geometry.units import grid_in_unit, in_unit
-from centerbench.io import centerline_files, read_centerline, read_mask, volume_files
+from centerbench.io import centerline_files, read_centerline, volume_files
 from centerbench.io.centerlines import skeleton_graph
-from centerbench.io.paths import VOXELS, extension, is_series, some
+from centerbench.io.parts import open_mask
+from centerbench.io.paths import is_series, is_voxels, some
 from centerbench.io.units import Spacing, user_spacing
 from centerbench.io.volumes import is_bare, read_grid
 from centerbench.registry.parameters import read_fields, split_parameters
@@ -37,10 +38,10 @@ class Frame:
 
     def read(self, path: Path, grid: Grid | None = None) -> Centerline:
         """A voxel file that states no geometry lies on `grid`, if it has that grid's shape."""
-        if grid and self.spacing is None and extension(path) in VOXELS and is_bare(path):
-            mask = read_mask(path, spacing=1)
-            if mask.array.shape == grid.shape:
-                return skeleton_graph(Mask.on(grid, mask.array), path)
+        if grid and self.spacing is None and is_voxels(path) and is_bare(path):
+            mask = open_mask(path, spacing=1)
+            if mask.grid.shape == grid.shape:
+                return skeleton_graph(replace(mask, grid=grid))
         return read_centerline(path, unit=self.unit, spacing=self.spacing, ras=self.ras)
 
     def grid(self, path: Path) -> Grid:
@@ -159,7 +160,7 @@ def _score(
         path, own = Path(place), Frame(**read_fields(place, Frame, texts))
         if path.is_dir() and not is_series(path):
             raise InputError(f"the reference {path} is a folder: name two files, or two folders")
-        if extension(path) in VOXELS:
+        if is_voxels(path):
             if own.spacing is None and grid is None:
                 lent = frame.lent_to(path)
                 own = replace(own, spacing=lent.spacing, unit=own.unit or lent.unit)
@@ -168,7 +169,7 @@ def _score(
     name, failed = "the prediction", prediction is None
     if isinstance(prediction, PathLike):
         name, path = str(prediction), Path(prediction)
-        if extension(path) in VOXELS:
+        if is_voxels(path):
             grid = grid or frame.grid(path)
         prediction = frame.read(path, grid)
 

@@ -11,9 +11,10 @@ from centerbench.io.paths import is_series
 from centerbench.io.settings import folder_settings
 from centerbench.io.units import Spacing
 from centerbench.registry.pipelines import TYPES, read_pipeline
-from centerbench.runner.batch import Extraction, Line
+from centerbench.runner.batch import Line
 from centerbench.runner.entries import Entry, Planner
 from centerbench.runner.jobs import stamped
+from centerbench.runner.large import LargeExtraction
 from centerbench.runner.options import (
     PathLike,
     Plugins,
@@ -23,6 +24,8 @@ from centerbench.runner.options import (
 )
 from centerbench.runner.tuned import read_tunings, tuned_entry
 from centerbench.runner.workers import Limits
+
+TIMEOUT = 3600.0
 
 
 def load_method(
@@ -67,18 +70,23 @@ def extract(
     plugins: Plugins = (),
     device: str = "cpu",
     seed: int = 0,
-    timeout: float = 3600.0,
+    timeout: float | None = None,
     memory: float | None = None,
     jobs: int = 1,
     threads: int | None = None,
+    block: int | None = None,
+    scheduler: str | None = None,
 ) -> list[Line]:
     """Apply a method to a volume, or to each volume of a folder, and return a line of sizes for each.
 
     For one volume `out` is a file, whose extension picks the format. For a folder it is a folder, which gets
     a `format` file for each volume and `measurements.csv`; the same call then resumes. In a data folder,
     `dataset.toml` says how to read the volumes, as it does for `run`.
+
+    A large volume goes through in blocks, and so does any if `block` gives their side or `scheduler` a Dask
+    cluster. `timeout` is by default an hour for a volume or, in blocks, for each 10⁹ voxels.
     """
-    limits, source = Limits(timeout, memory, jobs, threads), Path(source)
+    limits, source = Limits(TIMEOUT if timeout is None else timeout, memory, jobs, threads), Path(source)
     entry = _entry(method, weights, tuned, plugins, device, seed)
     if label is not None and entry.info.takes != "mask":
         raise InputError(f"--label picks from a mask, but {method} starts from an image: leave it out")
@@ -88,7 +96,10 @@ def extract(
     settings = folder_settings(source if many else source.parent)
     if entry.info.takes == "mask":  # in dataset.toml, `channel` is the images'
         settings = replace(settings, reading=replace(settings.reading, channel=None))
-    job = Extraction(entry, settings.overridden(spacing, unit, dark or None, label, channel), cut_loops)
+    settings = settings.overridden(spacing, unit, dark or None, label, channel)
+    job = LargeExtraction(
+        entry, settings, cut_loops, open_registry(plugins), block, scheduler, timeout is None
+    )
     if many:
         default = "obj" if entry.info.gives == "centerline" else "nii.gz"
         return job.folder(

@@ -11,8 +11,7 @@ from centerbench.geometry.length import true_lengths
 def measures(result: Centerline | Volume, grid: Grid) -> dict[str, float]:
     """Sizes in the result's unit. Lengths are free of the staircase of voxels, as in the `length` metric."""
     if isinstance(result, Mask):
-        voxel = abs(np.linalg.det(result.affine[:3, :3]))
-        return {"volume": float(np.count_nonzero(result.array) * voxel)}
+        return {"volume": int(np.count_nonzero(result.array)) * result.grid.voxel_volume}
     if isinstance(result, Volume):
         return {}
     lengths = true_lengths(result, float(grid.spacing.max()), grid)

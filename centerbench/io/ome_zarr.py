@@ -1,0 +1,150 @@
+"""Zarr arrays (formats 2 and 3), and OME-Zarr images (0.4 and 0.5) at their full resolution."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from centerbench.core.errors import InputError, require
+from centerbench.core.volume import Array, Grid, Volume
+from centerbench.geometry.boxes import Box
+from centerbench.io.guards import check_voxels
+from centerbench.io.paths import is_zarr, some
+from centerbench.io.stored import FRAME_KEY, Chunks, StoredVolume, blank
+from centerbench.io.units import file_spacing
+
+CHUNK = 128
+_UNITS = {"mm": "millimeter", "µm": "micrometer"}
+
+
+def read(path: Path, *, voxels: bool = True) -> StoredVolume:
+    array, axes, transforms, own = _image(path.resolve())
+    if len(axes) != array.ndim:
+        raise InputError(f"it names {len(axes)} axes, but its array has {array.ndim}: save it again")
+    space = _space(axes, array.shape)
+    others = [axis for axis in range(array.ndim) if axis not in space]
+    if sum(array.shape[axis] > 1 for axis in others) > 1:
+        raise InputError("it has several channels and several times: save one time as a volume of its own")
+    check_voxels(array.shape, array.dtype.itemsize, loaded=voxels)
+
+    def part(box: Box) -> Array:
+        picked = dict(zip(space, box, strict=True))
+        values = array[tuple(picked.get(axis, slice(None)) for axis in range(array.ndim))]
+        return values.transpose(*space, *others).reshape(*(values.shape[axis] for axis in space), -1)
+
+    shape = [array.shape[axis] for axis in space]
+    header = blank((*shape, array.size // np.prod(shape)), array.dtype)
+    values = part((slice(None),) * 3) if voxels else header
+    chunks = Chunks(part, tuple(array.chunks[axis] for axis in space))
+    if not transforms:
+        return StoredVolume(values, chunks=chunks)
+
+    scale, shift = (numbers[space] for numbers in _composed(transforms, array.ndim))
+    names = [axes[axis].get("unit") or "pixel" for axis in space]
+    factors, unit = file_spacing(np.ones(3), names)
+    frame = np.diag([*np.sign(scale), 1])
+    frame[:3, 3] = np.nan_to_num(shift * factors)
+    if FRAME_KEY in own:
+        frame[:3] = own[FRAME_KEY]
+    return StoredVolume(values, np.abs(scale) * factors, unit, frame, chunks=chunks)
+
+
+def write(volume: Volume, path: Path) -> None:
+    create(path, volume.grid, volume.array.dtype, CHUNK)[...] = volume.array.T
+
+
+def create(path: Path, grid: Grid, dtype: DTypeLike, chunk: int) -> Any:
+    """An empty OME-Zarr 0.5 image with one level. The array that is returned is indexed [z, y, x]."""
+    unit = {"unit": _UNITS[grid.unit]} if grid.unit in _UNITS else {}
+    transforms = [
+        {"type": "scale", "scale": grid.spacing[::-1].tolist()},
+        {"type": "translation", "translation": grid.affine[2::-1, 3].tolist()},
+    ]
+    image = {
+        "axes": [{"name": name, "type": "space", **unit} for name in "zyx"],
+        "datasets": [{"path": "0", "coordinateTransformations": transforms}],
+    }
+    attributes: dict[str, Any] = {"ome": {"version": "0.5", "multiscales": [image]}}
+    frame = grid.affine[:3] / [*grid.spacing, 1]
+    if not np.array_equal(frame[:, :3], np.eye(3)):
+        attributes[FRAME_KEY] = frame.tolist()
+    group = require("zarr", "cluster").create_group(path, zarr_format=3, attributes=attributes)
+    shape = grid.shape[::-1]
+    chunks = tuple(min(chunk, side) for side in shape)
+    return group.create_array("0", shape=shape, dtype=dtype, chunks=chunks, dimension_names=tuple("zyx"))
+
+
+def _image(path: Path) -> tuple[Any, list[Any], list[Any], Mapping[str, Any]]:
+    """The array that `path` stands for, its axes, its transformations, and its image's attributes."""
+    zarr = require("zarr", "cluster")
+    node = zarr.open(path, mode="r")
+    if isinstance(node, zarr.Group):
+        if images := _multiscales(node):
+            return _level(node, images[0], images[0]["datasets"][0])
+        # bioformats2raw puts each image in a numbered group, beside one called OME.
+        members = sorted(name for name in node if name != "OME")
+        if len(members) != 1:
+            raise InputError(
+                f"it is a group of {len(members)} members ({some(members)}), not one image: name one of "
+                f"them, as in {path.name}/{members[0] if members else 'NAME'}"
+            )
+        return _image(path / members[0])
+    for parent in path.parents:  # a level that is named directly keeps its place in the world
+        if not is_zarr(parent):
+            break
+        group = zarr.open_group(parent, mode="r")
+        for image in _multiscales(group):
+            for level in image["datasets"]:
+                if parent / level["path"] == path:
+                    return _level(group, image, level)
+    names = getattr(node.metadata, "dimension_names", None) or node.attrs.get("_ARRAY_DIMENSIONS")
+    return node, [{"name": name or ""} for name in names or [""] * node.ndim], [], {}
+
+
+def _multiscales(group: Any) -> list[Any]:
+    return group.attrs.get("ome", group.attrs).get("multiscales", [])
+
+
+def _level(group: Any, image: Any, level: Any) -> tuple[Any, list[Any], list[Any], Mapping[str, Any]]:
+    if "axes" not in image or "coordinateTransformations" not in level:
+        raise InputError(
+            "it is not OME-Zarr 0.4 or 0.5, the versions that we read: convert it to one of them"
+        )
+    transforms = level["coordinateTransformations"] + (image.get("coordinateTransformations") or [])
+    return group[level["path"]], image["axes"], transforms, group.attrs
+
+
+def _space(axes: Sequence[Any], shape: tuple[int, ...]) -> list[int]:
+    """The places of x, y and z: by name, or else the spatial axes in the usual order z, y, x."""
+    names = [axis["name"].lower() for axis in axes]
+    if {*"xyz"} <= set(names):
+        return [names.index(name) for name in "xyz"]
+    space = [place for place, axis in enumerate(axes) if axis.get("type") == "space"]
+    if not any(names) and all(side == 1 for side in shape[:-3]):
+        space = list(range(len(shape)))[-3:]
+    elif not space and len(shape) == 3:
+        space = [0, 1, 2]
+    if len(space) != 3:
+        raise InputError(
+            f"it has the shape {shape}, with no three axes that are clearly z, y and x: "
+            "save one 3D array, or OME-Zarr with those axes"
+        )
+    return space[::-1]
+
+
+def _composed(transforms: Sequence[Any], count: int) -> tuple[Array, Array]:
+    """The scale and then the shift that transformations, applied in order, come to."""
+    scale, shift = np.ones(count), np.zeros(count)
+    for transform in transforms:
+        kind = transform["type"]
+        if kind == "identity":
+            continue
+        if kind not in ("scale", "translation") or len(transform.get(kind, ())) != count:
+            raise InputError(
+                f"its {kind} transformation is not a scale or translation of {count} numbers: save it again"
+            )
+        values = np.array(transform[kind], float)
+        scale, shift = (scale * values, shift * values) if kind == "scale" else (scale, shift + values)
+    return scale, shift

@@ -1,0 +1,98 @@
+"""Reading a volume part by part, with the checks and the result of reading it whole."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from centerbench.core.volume import Array, Grid, Volume
+from centerbench.geometry.boxes import Box, tiles
+from centerbench.io.guards import reading
+from centerbench.io.labels import Label, mask_rule
+from centerbench.io.paths import SURFACES, extension
+from centerbench.io.units import Spacing
+from centerbench.io.volumes import describe, finite, native, one_channel, read_grid, read_mask, read_volume
+
+PART_BYTES = 2**26
+"""About how much is read at once. A file with no more than this is simply loaded."""
+
+
+@dataclass(frozen=True, eq=False)
+class VolumeFile:
+    path: Path
+    grid: Grid
+    dtype: np.dtype[Any]
+    part: tuple[int, ...]
+    """The size of box that suits the file."""
+    read: Callable[[Box], Array]
+    """Its errors do not name the file: call it within `reading(path)`."""
+    dark: bool = False
+
+    @classmethod
+    def holding(cls, volume: Volume, path: Path) -> "VolumeFile":
+        array = volume.array
+        part = _part(array.shape, (1, 1, 1), array.itemsize)
+        return cls(path, volume.grid, array.dtype, part, array.__getitem__, volume.dark)
+
+    def parts(self) -> Iterator[tuple[Box, Array]]:
+        return ((box, self.read(box)) for box in tiles(self.grid.shape, self.part))
+
+
+def open_volume(
+    path: Path,
+    *,
+    spacing: Spacing | None = None,
+    unit: str | None = None,
+    channel: int | None = None,
+    dark: bool = False,
+) -> VolumeFile:
+    """`read_volume`, which leaves the voxels of a large Zarr or TIFF in their file."""
+    if file := _unread(path, spacing, unit, channel):
+        return replace(file, read=lambda box: finite(file.read(box)), dark=dark)
+    return VolumeFile.holding(read_volume(path, spacing=spacing, unit=unit, channel=channel, dark=dark), path)
+
+
+def open_mask(
+    path: Path,
+    *,
+    spacing: Spacing | None = None,
+    unit: str | None = None,
+    label: Label | None = None,
+    channel: int | None = None,
+    ras: bool = False,
+) -> VolumeFile:
+    """The same for `read_mask`. It takes one pass over the file to learn what its values mean."""
+    if file := _unread(path, spacing, unit, channel):
+        with reading(path):
+            inside = mask_rule((array for _, array in file.parts()), label)
+        return replace(file, dtype=np.dtype(bool), read=lambda box: inside(file.read(box)))
+    mask = read_mask(path, spacing=spacing, unit=unit, label=label, channel=channel, ras=ras)
+    return VolumeFile.holding(mask, path)
+
+
+def _unread(path: Path, spacing: Spacing | None, unit: str | None, channel: int | None) -> VolumeFile | None:
+    if extension(path) in SURFACES:
+        return None
+    stored = describe(path)
+    if (chunks := stored.chunks) is None or stored.array.nbytes <= PART_BYTES:
+        return None
+    grid, voxel = read_grid(path, spacing=spacing, unit=unit), stored.array[:1, :1, :1]
+    with reading(path):
+        dtype = one_channel(native(voxel), channel).dtype
+    part = _part(grid.shape, chunks.size, voxel.nbytes)
+    return VolumeFile(path, grid, dtype, part, lambda box: one_channel(native(chunks.read(box)), channel))
+
+
+def _part(shape: tuple[int, ...], chunk: tuple[int, ...], voxel_bytes: int) -> tuple[int, ...]:
+    """As many whole chunks as `PART_BYTES` holds, and at least one, in a box that is nearly a cube."""
+    part = np.minimum(chunk, shape)
+    while (part < shape).any():
+        wider = part.copy()
+        axis = np.where(part < shape, part, np.inf).argmin()
+        wider[axis] = min(2 * part[axis], shape[axis])
+        if wider.prod() * voxel_bytes > PART_BYTES:
+            break
+        part = wider
+    return tuple(part.tolist())
