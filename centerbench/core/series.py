@@ -29,4 +29,5 @@ class Series:
     """By `Point.folder`. Under `scaling`, a method has none after its first failure."""
     refused: tuple[str, ...]
     """The methods whose first failure under `scaling` was to refuse their input."""
+    timeout: float
     command: str

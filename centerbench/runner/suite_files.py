@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 import centerbench
 from centerbench.core.errors import InputError
@@ -19,7 +19,7 @@ OPTIONS = {"split": str, "cases": int, "seed": int, "timeout": float, "images": 
 """The keys that are options of `run`."""
 _SETTINGS = OPTIONS | {"minutes": float, "bundled": list, "tune": dict, "note": str}
 _LISTS = {"methods": list, "binarizers": list, "skeletonizers": list}
-_SERIES: dict[Kind, type] = {"seeds": object, "sweep": dict, "scaling": dict}
+_SERIES = {"seeds": object, "sweep": dict, "scaling": dict}
 _TUNE = {"methods": list, "trials": int, "cases": int}
 
 
@@ -42,9 +42,9 @@ class Suite:
 def read_suite(suite: PathLike) -> Suite:
     """The suite in a file, or the built-in one of that name."""
     path = _find(suite)
-    table = read_table(path, {**_SETTINGS, **_LISTS, **_SERIES, "datasets": object})
+    table = read_table(path, _SETTINGS | _LISTS | _SERIES | {"datasets": object})
     datasets = _datasets(path, table)
-    kinds = [kind for kind in _SERIES if kind in table]
+    kinds = [kind for kind in get_args(Kind) if kind in table]
     if not kinds:
         return Suite(path, _methods(table), datasets, None, {})
     if len(kinds) > 1:

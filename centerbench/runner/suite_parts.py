@@ -39,7 +39,7 @@ class Part:
     def check(self, change: str = "") -> None:
         """Refuse all that can be refused before training. `change` is added to the data set's name."""
         learned = dict.fromkeys(name for pipeline in self.pipelines for name in _learned(pipeline))
-        for name in self._bundled - learned.keys():
+        if name := min(self._bundled - learned.keys(), default=None):
             raise InputError(
                 f"in {self.path}, bundled has {name!r}, which is none of the suite's learned methods: "
                 f"{suggest(name, learned)}"

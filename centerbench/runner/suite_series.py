@@ -1,5 +1,6 @@
 """Running a suite at each point of a series: seeds, a sweep or scaling."""
 
+import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
@@ -22,15 +23,9 @@ def run_series(name: str, kind: Kind, levels: Levels, part: Part) -> Series:
     if (part.home / "store").is_dir():
         raise InputError(f"{part.home} holds the results of a single run: choose another --out")
     points = [_point(kind, part, key, level) for key, values in levels.items() for level in values]
-    changes = {point.folder: f":{point.parameter}={point.level}" for point in points}
-    if kind == "seeds":
-        seeded = {point.folder: replace(part.options, seed=int(point.level)) for point in points}
-        parts = {folder: replace(part, options=own_folders(seeded[folder], folder)) for folder in seeded}
-        changes = dict.fromkeys(changes, "")
-    else:
-        parts = {f: replace(part, options=replace(part.options, out=part.home / f)) for f in changes}
-    for folder, change in changes.items():
-        parts[folder].check(change)
+    stops = {point.folder: _at(kind, part, point) for point in points}
+    for own, change in stops.values():
+        own.check(change)
 
     # pandas loads only now, so that bad input is refused at once.
     from centerbench.runner.leaderboards import write_series
@@ -39,8 +34,9 @@ def run_series(name: str, kind: Kind, levels: Levels, part: Part) -> Series:
     begin_series(part.home)
     shared = None if kind == "seeds" else part.prepare()
     pipelines, results, refused = part.pipelines, {}, []
-    for folder, change in changes.items():
-        options = replace(shared, out=parts[folder].home) if shared else parts[folder].prepare()
+    for number, (folder, (own, change)) in enumerate(stops.items(), 1):
+        print(f"{name}: {folder} ({number} of {len(stops)})", file=sys.stderr)
+        options = replace(shared, out=own.home) if shared else own.prepare()
         run = _with_metrics(kind, part.plan(pipelines, options, change))
         found = results[folder] = only(run.execute(), [pipeline.name for pipeline in pipelines])
         if kind == "scaling":
@@ -49,7 +45,9 @@ def run_series(name: str, kind: Kind, levels: Levels, part: Part) -> Series:
             if not (pipelines := [pipeline for pipeline in pipelines if pipeline.name not in failed]):
                 break
     names = tuple(pipeline.name for pipeline in part.pipelines)
-    series = Series(name, kind, names, tuple(points), results, tuple(refused), part.command)
+    series = Series(
+        name, kind, names, tuple(points), results, tuple(refused), part.options.timeout, part.command
+    )
     save_series(series, part.home)
     write_series(series, part.home)
     return series
@@ -62,6 +60,15 @@ def _point(kind: Kind, part: Part, parameter: str, level: str) -> Point:
         plain, changed = (read_dataset(name, part.options.data, part.registry).dataset for name in names)
         folder = UNCHANGED if parameters(plain) == parameters(changed) else folder
     return Point(parameter, level, folder)
+
+
+def _at(kind: Kind, part: Part, point: Point) -> tuple[Part, str]:
+    """The part in the point's own folder, and what the point adds to the data set's name."""
+    if kind == "seeds":
+        options = own_folders(replace(part.options, seed=int(point.level)), point.folder)
+        return replace(part, options=options), ""
+    options = replace(part.options, out=part.home / point.folder)
+    return replace(part, options=options), f":{point.parameter}={point.level}"
 
 
 def _with_metrics(kind: Kind, run: Run) -> Run:

@@ -42,8 +42,9 @@ def read_series(folder: Path) -> Series:
         if len(results[name].methods) < len(methods):
             raise unfinished
     points = tuple(Point(**point) for point in record["points"])
-    lists = {key: tuple(record[key]) for key in ("methods", "refused")}
-    return Series(**record | lists | {"points": points, "results": results})
+    record |= {key: tuple(record[key]) for key in ("methods", "refused")}
+    record |= {"points": points, "results": results}
+    return Series(**record)
 
 
 def only(results: Results, methods: list[str]) -> Results:

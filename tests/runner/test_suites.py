@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 import centerbench
-from centerbench import InputError
+from centerbench import InputError, report
 from centerbench.registry.pipelines import read_pipelines
 from centerbench.registry.plugins import Registry
 from centerbench.report import drawing
@@ -124,6 +124,25 @@ def test_a_suite_trains_all_but_the_bundled_and_weights_override_it(suite):
     (results,) = suite(*lines, weights="other", out="second")
     assert [method.training[0].minutes for method in results.methods] == [5, 9]
     assert not Path("second/weights").exists()
+
+
+def test_each_data_set_has_its_own_training_and_tuning(suite, toys, monkeypatch):
+    (toys / "poles.py").write_text(RODS.replace('"rods"', '"poles"'))
+    monkeypatch.setattr(report, "write_survey", lambda parts, out: None)
+    lines = (
+        'methods = ["pupil", "cut+line"]',
+        "minutes = 1",
+        "cases = 1",
+        'tune = { methods = ["cut+line"], trials = 2 }',
+    )
+    parts = suite(*lines, datasets='["rods", { name = "poles", minutes = 7 }]')
+    assert [results.methods[0].training[0].minutes for results in parts] == [1, 7]
+    assert "validation split of poles" in parts[1].methods[1].notes[0]
+    assert published() >= {
+        "rods/tuned/cut+line.tuned.json",
+        "poles/tuned/cut+line.tuned.json",
+        "poles/scores.csv",
+    }
 
 
 def test_a_suite_tunes_once_for_each_recipe_and_publishes_the_trials(suite):

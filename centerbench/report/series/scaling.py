@@ -11,7 +11,17 @@ from centerbench.core.results import Results
 from centerbench.core.series import Point, Series
 from centerbench.report import drawing
 from centerbench.report.boards import KINDS
-from centerbench.report.document import NOT_APPLICABLE, Cell, Field, Note, Picture, Table, figures, text_field
+from centerbench.report.document import (
+    NOT_APPLICABLE,
+    Cell,
+    Field,
+    Note,
+    Picture,
+    Table,
+    counted,
+    figures,
+    text_field,
+)
 from centerbench.report.series.parts import Page, appearances, line_style
 
 FITTED = 3
@@ -52,8 +62,9 @@ def scaling_page(series: Series) -> Page:
         frame[cost.exponent] = frame["method"].map(exponents)
     runs = [run for name in series.methods for run in appearances(series, name)]
     summary = (
-        f"Time is the median over the cases of each size ({len(next(iter(series.results.values())).cases)}), "
-        "and added memory the most that a stage took beyond what it started with. The exponent b is the "
+        f"Each size has {counted(len(series.results[series.points[0].folder].cases), 'case')}, and the time "
+        f"limit is {series.timeout:g} s. Time is the median over cases, and added memory the most that a "
+        "stage took beyond what it started with. The exponent b is the "
         f"least-squares fit of cost ∝ voxels^b on logarithmic axes, over the {FITTED} largest sizes that a "
         f"method finished: 1 is linear. Measured on {' and '.join(sorted({run.hardware for run in runs}))}."
     ) + " Other jobs ran beside some of these." * (not all(run.timed_alone for run in runs))
