@@ -1,5 +1,5 @@
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 from centerbench import Centerline, InputError
 from centerbench.core.training import Preset
@@ -17,20 +17,31 @@ class VesselFusion(Learned[Centerline]):
 
     name = "vesselfusion"
     note = "Reimplementation whose conditioning on the image is ours."
-    design = ()
+    design = ("codes", "denoiser")
 
-    samples: int = 10
-    """K, the number of samples that vote. The paper uses 100."""
-    steps: int = 8
-    """DDIM steps. The paper uses 100."""
+    samples: int | Literal["auto"] | None = None
+    """K, the number of samples that vote; `auto` draws until the vote has settled. If not given: 10, or the
+    paper's 100 for weights of the `paper` preset."""
+    steps: int | None = None
+    """DDIM steps. If not given: 8, or the paper's 100 for weights of the `paper` preset."""
+    codes: Literal["c2f", "plain"] = "c2f"
+    """`plain` has normalised coordinates in place of the coarse-to-fine code."""
+    denoiser: Literal["candidates", "literal"] = "candidates"
+    """`literal` has ordinary cross-attention to the image, and learns from the paper's loss alone."""
     literal_loop: bool = False
     """Run the whole network once for each sample, as the paper reads. Slower, with the same result."""
 
     def __post_init__(self) -> None:
-        if not (1 <= self.samples <= MOST and 1 <= self.steps <= MOST):
+        if any(isinstance(n, int) and not 1 <= n <= MOST for n in (self.samples, self.steps)):
             raise InputError(f"vesselfusion's samples and steps must each be from 1 to {MOST}")
 
     def network(self, preset: Preset) -> "Diffusion":
-        from .network import Diffusion
+        from .candidates import CandidateDiffusion
+        from .codes import CODES
+        from .literal import LiteralDiffusion
+        from .sampling import SAMPLERS, Sampler
 
-        return Diffusion(self.samples, self.steps, self.literal_loop)
+        usual = SAMPLERS[preset]
+        sampler = Sampler(self.samples or usual.samples, self.steps or usual.steps, self.literal_loop)
+        kind = {"candidates": CandidateDiffusion, "literal": LiteralDiffusion}[self.denoiser]
+        return kind(CODES[self.codes], sampler, preset)

@@ -1,4 +1,6 @@
-"""Coarse-to-fine codes: a voxel of a tile as a flag, its cell's bits, and its offset in the cell."""
+"""A voxel of a tile as a row of numbers in [-1, 1], the first of which is a flag that the row is in use."""
+
+from abc import ABC, abstractmethod
 
 import torch
 from torch import Tensor
@@ -7,26 +9,66 @@ from centerbench.learning.tiling import SIDE
 
 BITS = 4
 CELL = SIDE // 2**BITS
-SIZE = 1 + 3 * BITS + 3
 
 
-def encode(voxels: Tensor) -> Tensor:
-    """(N, 3) indices as (N, SIZE) numbers in [-1, 1]. Bits are ±1, as in Analog Bits."""
-    bits = (voxels // CELL)[..., None] >> torch.arange(BITS, device=voxels.device) & 1
-    offsets = (voxels % CELL + 0.5) / CELL - 0.5
-    return torch.cat([torch.ones_like(offsets[:, :1]), 2 * bits.flatten(1) - 1, 2 * offsets], dim=1)
+class Code(ABC):
+    size: int
+
+    def encode(self, voxels: Tensor) -> Tensor:
+        """(N, 3) indices as (N, size) rows."""
+        return torch.cat([torch.ones(len(voxels), 1, device=voxels.device), self._numbers(voxels)], dim=1)
+
+    def decode(self, rows: Tensor) -> Tensor:
+        """The voxels of the rows whose flag is set."""
+        return self._voxels(rows[rows[:, 0] > 0, 1:])
+
+    def padding(self, count: int, device: torch.device) -> Tensor:
+        """Rows that stand for no voxel."""
+        rows = torch.zeros(count, self.size, device=device)
+        rows[:, 0] = -1
+        return rows
+
+    @abstractmethod
+    def _numbers(self, voxels: Tensor) -> Tensor: ...
+
+    @abstractmethod
+    def _voxels(self, numbers: Tensor) -> Tensor: ...
 
 
-def padding(count: int, device: torch.device) -> Tensor:
-    """Rows that stand for no voxel."""
-    rows = torch.zeros(count, SIZE, device=device)
-    rows[:, 0] = -1
-    return rows
+class CoarseToFine(Code):
+    """The bits of the voxel's cell, ±1 as in Analog Bits, and its offset in the cell."""
+
+    size = 1 + 3 * BITS + 3
+
+    def _numbers(self, voxels: Tensor) -> Tensor:
+        bits = (voxels // CELL)[..., None] >> torch.arange(BITS, device=voxels.device) & 1
+        return torch.cat([2 * bits.flatten(1) - 1, _normalised(voxels % CELL, CELL)], dim=1)
+
+    def _voxels(self, numbers: Tensor) -> Tensor:
+        """The cell's position counts once, unlike in the paper."""
+        bits = (numbers[:, :-3] > 0).long().reshape(-1, 3, BITS)
+        cells = (bits << torch.arange(BITS, device=numbers.device)).sum(dim=2)
+        return cells * CELL + _indices(numbers[:, -3:], CELL)
 
 
-def decode(rows: Tensor) -> Tensor:
-    """The voxels of the rows whose flag is set. The cell's position counts once, unlike in the paper."""
-    rows = rows[rows[:, 0] > 0]
-    bits = (rows[:, 1:-3] > 0).long().reshape(-1, 3, BITS)
-    cells = (bits << torch.arange(BITS, device=rows.device)).sum(dim=2)
-    return cells * CELL + ((rows[:, -3:] + 1) * CELL / 2).long().clamp(0, CELL - 1)
+class Plain(Code):
+    """The voxel's coordinates in the tile."""
+
+    size = 1 + 3
+
+    def _numbers(self, voxels: Tensor) -> Tensor:
+        return _normalised(voxels, SIDE)
+
+    def _voxels(self, numbers: Tensor) -> Tensor:
+        return _indices(numbers, SIDE)
+
+
+CODES = {"c2f": CoarseToFine(), "plain": Plain()}
+
+
+def _normalised(indices: Tensor, side: int) -> Tensor:
+    return (2 * indices + 1) / side - 1
+
+
+def _indices(normalised: Tensor, side: int) -> Tensor:
+    return ((normalised + 1) * side / 2).long().clamp(0, side - 1)

@@ -1,128 +1,128 @@
-"""VesselFusion's CNN and denoiser together: the training loss, and sampling over a whole image."""
+"""What VesselFusion's designs share: the training loss, and sampling and voting over a whole image."""
 
-from collections.abc import Iterator, Sequence
+from abc import abstractmethod
+from collections.abc import Sequence
+from copy import copy
 from dataclasses import replace
 
 import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 from torch.nn import functional
 
 from centerbench import Centerline, Volume
+from centerbench.core.training import Preset
 from centerbench.core.volume import Array
 from centerbench.learning.backbone import Backbone
 from centerbench.learning.examples import Example
-from centerbench.learning.network import Network, voxel_loss
+from centerbench.learning.network import Network
+from centerbench.learning.schedule import SCHEDULES
 from centerbench.learning.stopwatch import phase
-from centerbench.learning.tiling import SIDE, box, tiles
+from centerbench.learning.tiling import SIDE, tiles
 
-from . import codes
-from .denoiser import WIDTH, Candidates, Denoiser, gamma
-from .voting import vote
+from .codes import Code
+from .layers import WIDTH
+from .regions import Region
+from .sampling import SAMPLERS, Condition, Sampler, gamma, noised
+from .voting import vote_on
 
 ROWS = 320
-"""L. A region that holds more centerline than these rows can is halved."""
-CANDIDATES = 768
-LEAST_PROBABILITY = 0.01
-SAMPLES_AT_ONCE = 10
+"""L."""
+
+Encoded = list[tuple[Condition, Array, Array, Array]]
+"""For each region of an image: its condition, its tile's origin, and its bounds in that tile."""
 
 
 class Diffusion(Network[Centerline]):
-    thresholds = (0.5,)  # the vote sets its own
+    def __init__(self, code: Code, sampler: Sampler, preset: Preset) -> None:
+        super().__init__(SCHEDULES[preset])
+        self.code, self.sampler, self.preset = code, sampler, preset
+        self.backbone = Backbone(WIDTH)
 
-    def __init__(self, samples: int, steps: int, literal_loop: bool) -> None:
-        super().__init__()
-        self.samples, self.steps, self.literal_loop = samples, steps, literal_loop
-        self.backbone, self.denoiser = Backbone(WIDTH), Denoiser()
-        self.padding_features = nn.Parameter(torch.zeros(1, WIDTH))
+    @abstractmethod
+    def image_loss(self, logits: Tensor, targets: Tensor) -> Tensor:
+        """What the CNN learns from, besides the denoiser's error."""
+
+    @abstractmethod
+    def cover(self, core: Region) -> list[Region]:
+        """The regions in which to sample a tile's core."""
+
+    @abstractmethod
+    def condition(self, regions: Sequence[Region], least_rows: int) -> Condition:
+        """For one set of rows that spans all these regions."""
 
     def loss(self, batch: Sequence[Example]) -> Tensor:
-        """The paper's clean-signal MSE, beside a voxel loss that teaches the CNN to propose candidates.
-
-        Patches are smaller than a tile. Each takes a random place in its own octant of the tile's codes, so
-        that the denoiser meets rows far apart, as it will in a whole tile.
-        """
         targets = self.tensor([patch.target for patch in batch])
-        logits, features = self.backbone(self.tensor([patch.image for patch in batch]))
-        shape, device = np.array(targets.shape[1:]), targets.device
-        octants = torch.cartesian_prod(*[torch.arange(2)] * 3)[torch.randperm(8)[: len(batch)]]
-        slack = torch.as_tensor(SIDE // 2 - shape + 1)
-        shifts = (octants * SIDE // 2 + (torch.rand(octants.shape) * slack).long()).to(device)
-
-        voxels = torch.cat([target.nonzero() + shift for target, shift in zip(targets, shifts, strict=True)])
-        spare = int(len(voxels) * (0.1 + torch.rand(1).item())) + 8
-        clean = torch.cat([codes.encode(voxels), codes.padding(spare, device)])
-        time = torch.rand(1, device=device)
-        noisy = gamma(time).sqrt() * clean + (1 - gamma(time)).sqrt() * torch.randn_like(clean)
-
-        parts = [
-            self._propose(logits[n], features[n], 0 * shape, shape, CANDIDATES // len(batch), shifts[n])
-            for n in range(len(batch))
-        ]
-        estimate = self.denoiser(noisy[None], time, self._with_padding(parts, len(clean)))[0]
-        return voxel_loss(logits, targets) + functional.mse_loss(estimate, clean)
+        logits, features = (part.float() for part in self.backbone(self.tensor([p.image for p in batch])))
+        shape = np.array(targets.shape[1:])
+        patches = [Region(*output, 0 * shape, shape) for output in zip(logits, features, strict=True)]
+        with torch.autocast("cuda", enabled=False):
+            if self.preset == "small":
+                error = self._error(_scattered(patches), list(targets))
+            else:
+                errors = [self._error([_part(p, t)], [t]) for p, t in zip(patches, targets, strict=True)]
+                error = torch.stack(errors).mean()
+        return self.image_loss(logits, targets) + error
 
     def predict(self, image: Volume, seed: int) -> Centerline:
-        generators = [np.random.default_rng([seed, sample]) for sample in range(self.samples)]
-        runs = [[rng] for rng in generators] if self.literal_loop else [generators]
-        drawn = [sample for run in runs for sample in self._draw(image, run)]
+        shared = None if self.sampler.literal_loop else self._encode(image)
+
+        def draw(numbers: range) -> list[Array]:
+            generators = [np.random.default_rng([seed, number]) for number in numbers]
+            if shared is None:
+                return [self._sample(self._encode(image), [rng])[0] for rng in generators]
+            return self._sample(shared, generators)
+
+        voxels, shares = vote_on(draw, self.sampler.samples, image.array.shape)
         with phase("voting"):
-            voxels, shares = vote(drawn, image.array.shape)
             return replace(Centerline.from_indices(voxels, image.affine), unit=image.unit, confidence=shares)
 
-    def _draw(self, image: Volume, generators: Sequence[np.random.Generator]) -> list[Array]:
-        drawn: list[list[Array]] = [[np.empty((0, 3), np.int64)] for _ in generators]
+    def validate(self, example: Example) -> float:
+        """Always with the quick sampler: one set of weights serves any `samples` and `steps`."""
+        quick = copy(self)
+        quick.sampler = SAMPLERS["small"]
+        return Network.validate(quick, example)
+
+    def _error(self, regions: Sequence[Region], targets: Sequence[Tensor]) -> Tensor:
+        """The paper's loss: the squared error of the clean estimate, at a random time."""
+        device = self.threshold.device
+        voxels = torch.cat([r.placed(r.voxels(target)) for r, target in zip(regions, targets, strict=True)])
+        condition = self.condition(regions, len(voxels))
+        clean = torch.cat([self.code.encode(voxels), self.code.padding(condition.rows - len(voxels), device)])
+        signal = gamma(torch.rand((), device=device))
+        noisy = noised(clean, torch.randn_like(clean), signal)
+        return functional.mse_loss(condition.denoiser(1)(noisy[None], signal)[0], clean)
+
+    @phase("encoding")
+    def _encode(self, image: Volume) -> Encoded:
+        encoded = []
         for tile in tiles(image.array):
-            with phase("encoding"):
-                (logits,), (features,) = self.backbone(self.tensor([tile.array]))
-            for low, high in _regions(_likely(logits), tile.low, tile.high):
-                with phase("encoding"):
-                    part = self._propose(logits, features, low, high, CANDIDATES)
-                    candidates = self._with_padding([part], ROWS)
-                with phase("sampling"):
-                    noise = self.tensor([rng.standard_normal((ROWS, codes.SIZE)) for rng in generators])
-                    clean = [
-                        self.denoiser.sample(n, self.steps, candidates) for n in noise.split(SAMPLES_AT_ONCE)
-                    ]
-                    for sample, rows in zip(drawn, torch.cat(clean), strict=True):
-                        voxels = codes.decode(rows).cpu().numpy()
-                        sample.append(voxels[((voxels >= low) & (voxels < high)).all(axis=1)] + tile.origin)
+            (logits,), (features,) = self.backbone(self.tensor([tile.array]))
+            for region in self.cover(Region(logits, features, tile.low, tile.high)):
+                encoded.append((self.condition([region], 0), tile.origin, region.low, region.high))
+        return encoded
+
+    @phase("sampling")
+    def _sample(self, encoded: Encoded, generators: Sequence[np.random.Generator]) -> list[Array]:
+        """The voxels of one centerline for each generator."""
+        drawn: list[list[Array]] = [[np.empty((0, 3), np.int64)] for _ in generators]
+        for condition, origin, low, high in encoded:
+            clean = self.sampler.draw(condition, generators, self.code.size, self.threshold.device)
+            for sample, rows in zip(drawn, clean, strict=True):
+                voxels = self.code.decode(rows).numpy()
+                sample.append(voxels[((voxels >= low) & (voxels < high)).all(axis=1)] + origin)
         return [np.concatenate(sample) for sample in drawn]
 
-    def _propose(
-        self, logits: Tensor, features: Tensor, low: Array, high: Array, most: int, shift: Tensor | int = 0
-    ) -> Candidates:
-        """The likeliest voxels between `low` and `high`."""
-        region = _likely(logits.detach()[box(low, high)])
-        voxels = region.nonzero()
-        best = region[tuple(voxels.T)].topk(min(len(voxels), most)).indices
-        voxels = voxels[best] + torch.as_tensor(low, device=logits.device)
-        log_prior = functional.logsigmoid(logits.detach()[tuple(voxels.T)])
-        return Candidates(
-            codes.encode(voxels + shift), log_prior, self.backbone.describe(logits, features, voxels)
-        )
 
-    def _with_padding(self, parts: Sequence[Candidates], rows: int) -> Candidates:
-        """The parts, and padding, whose prior is the number of rows that they leave over."""
-        log_prior = torch.cat([part.log_prior for part in parts])
-        spare = (rows - log_prior.exp().sum()).clamp(min=1)
-        return Candidates(
-            torch.cat([*(part.codes for part in parts), codes.padding(1, spare.device)]),
-            torch.cat([log_prior, spare.log()[None]]),
-            torch.cat([*(part.features for part in parts), self.padding_features]),
-        )
+def _scattered(patches: Sequence[Region]) -> list[Region]:
+    """Each small patch in its own octant of the codes, so that rows lie far apart, as in a whole tile."""
+    octants = torch.cartesian_prod(*[torch.arange(2)] * 3)[torch.randperm(8)[: len(patches)]]
+    slack = torch.as_tensor(SIDE // 2 - patches[0].high + 1)
+    shifts = octants * SIDE // 2 + (torch.rand(octants.shape) * slack).long()
+    return [replace(patch, shift=shift) for patch, shift in zip(patches, shifts.numpy(), strict=True)]
 
 
-def _likely(logits: Tensor) -> Tensor:
-    return functional.threshold(logits.sigmoid(), LEAST_PROBABILITY, 0)
-
-
-def _regions(mass: Tensor, low: Array, high: Array) -> Iterator[tuple[Array, Array]]:
-    """Boxes that cover the centerline between `low` and `high`, each with few enough voxels for the rows."""
-    expected = mass[box(low, high)].sum()
-    if expected > 0.9 * ROWS:
-        longest = np.arange(3) == np.argmax(high - low)
-        yield from _regions(mass, low, np.where(longest, (low + high) // 2, high))
-        yield from _regions(mass, np.where(longest, (low + high) // 2, low), high)
-    elif expected >= 0.5:
-        yield low, high
+def _part(tile: Region, target: Tensor) -> Region:
+    """The whole tile, or a random part of it if its centerline does not fit the rows."""
+    parts = list(tile.split(target, ROWS)) or [tile]
+    return parts[int(torch.randint(len(parts), ()))]

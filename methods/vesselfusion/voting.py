@@ -1,10 +1,34 @@
 """Merging K sampled point sets into one."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import Literal
 
 import numpy as np
 
 from centerbench.core.volume import Array
+from centerbench.learning.stopwatch import phase
+
+ROUNDS = (3, 6, 12, 25, 50, 100)
+"""The numbers of samples at which `auto` takes a vote."""
+SETTLED = 0.95
+"""The Dice overlap between two votes in a row at which it stops."""
+
+
+def vote_on(
+    draw: Callable[[range], list[Array]], count: int | Literal["auto"], shape: tuple[int, ...]
+) -> tuple[Array, Array]:
+    """The `vote` of `count` samples. `draw` gives the voxels of the samples with the given numbers."""
+    samples: list[Array] = []
+    earlier = None
+    for total in ROUNDS if count == "auto" else [count]:
+        samples += draw(range(len(samples), total))
+        with phase("voting"):
+            voxels, shares = vote(samples, shape)
+            kept = np.ravel_multi_index(tuple(voxels.T), shape)
+            if earlier is not None and _settled(kept, earlier):
+                break
+            earlier = kept
+    return voxels, shares
 
 
 def vote(samples: Sequence[Array], shape: tuple[int, ...]) -> tuple[Array, Array]:
@@ -18,3 +42,7 @@ def vote(samples: Sequence[Array], shape: tuple[int, ...]) -> tuple[Array, Array
     sizes = np.cumsum(np.bincount(votes, minlength=len(samples) + 1)[:0:-1])[::-1]
     kept = votes > np.argmin(np.abs(sizes - len(ballots) / len(samples)))
     return np.column_stack(np.unravel_index(voxels[kept], shape)), votes[kept] / len(samples)
+
+
+def _settled(kept: Array, earlier: Array) -> bool:
+    return bool(2 * np.isin(kept, earlier).sum() >= SETTLED * (len(kept) + len(earlier)))

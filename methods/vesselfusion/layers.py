@@ -1,0 +1,37 @@
+"""The Transformers that mix the rows. They give rows no position, since a centerline is a set."""
+
+from typing import Any
+
+from torch import Tensor, nn
+from torch.nn.attention import SDPBackend, sdpa_kernel
+
+from centerbench.learning.network import mixed_precision
+
+WIDTH = 64
+LAYERS = 2
+_LAYER: dict[str, Any] = {
+    "d_model": WIDTH,
+    "nhead": 2,
+    "dim_feedforward": 2 * WIDTH,
+    "dropout": 0,
+    "batch_first": True,
+    "norm_first": True,
+}
+_KERNELS = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
+"""Without cuDNN's, which builds a plan for every new number of rows."""
+
+
+def encoder() -> nn.Module:
+    layer = nn.TransformerEncoderLayer(**_LAYER)
+    return nn.TransformerEncoder(layer, LAYERS, nn.LayerNorm(WIDTH), enable_nested_tensor=False)
+
+
+def decoder() -> nn.Module:
+    """With cross-attention to a second sequence."""
+    return nn.TransformerDecoder(nn.TransformerDecoderLayer(**_LAYER), LAYERS, nn.LayerNorm(WIDTH))
+
+
+def in_bf16(transformer: nn.Module, *tokens: Tensor) -> Tensor:
+    """On a card that has bf16, which also selects fused attention. Codes and likelihoods need float32."""
+    with mixed_precision(tokens[0].device), sdpa_kernel(_KERNELS):
+        return transformer(*tokens).float()
