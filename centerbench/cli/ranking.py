@@ -36,6 +36,9 @@ def run(
     memory: options.Memory = None,
     jobs: options.Jobs = None,
     threads: options.Threads = None,
+    scheduler: Annotated[
+        str | None, Option(metavar="ADDRESS", help="Run the cases on the workers of this Dask scheduler.")
+    ] = None,
     no_images: options.NoImages = False,
 ) -> None:
     """Predict, score, rank and report. The same command resumes."""

@@ -34,8 +34,8 @@ class Stage:
         return signature(self.plugin, type(self.method))
 
     def __reduce__(self) -> tuple[Any, ...]:
-        # A worker builds its own instance, from a class that it imports itself.
-        return Stage, (self.plugin, self.values)
+        # A worker builds its own instance, from a class that it imports itself, and only to set it up.
+        return Stage, (self.plugin, self.values), {"forms": self.forms}
 
     def __str__(self) -> str:
         return self.plugin.name + "".join(f":{key}={as_text(value)}" for key, value in self.values.items())

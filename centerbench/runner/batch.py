@@ -41,10 +41,8 @@ class Extraction:
         self._check_target(source, target)
         if target.exists() and not overwrite:
             raise InputError(f"{target} exists: choose another --out, or add --overwrite")
-        lines = []
-        with Workers(limits) as workers:
-            workers.each(lambda worker, _: lines.append(self._apply(worker, source, target)), [None])
-        line = lines[0][0]
+        with Workers(limits) as workers, workers.lend() as worker:
+            line, _ = self._apply(worker, source, target)
         if line["status"] != "ok":
             raise InputError(f"{source}: {line['status']} ({line['problem']}), so nothing was written")
         return line

@@ -16,7 +16,7 @@ from centerbench.core.results import CaseInfo, CaseView
 from centerbench.core.volume import Array, Mask, Volume
 from centerbench.registry.data import Data
 from centerbench.registry.plugins import describe
-from centerbench.runner.chains import Chains, Trace, flipped
+from centerbench.runner.chains import Chains, Trace
 from centerbench.runner.entries import Entry
 from centerbench.runner.jobs import Parcel, pack
 from centerbench.store.records import Prediction
@@ -104,8 +104,15 @@ def load_case(data: Data, case: Case, entries: Sequence[Entry], folder: Path) ->
         view,
         Comparison(reference=reference, tolerance=tolerance, grid=grid, reference_mask=mask),
         {name: pack(value, folder / name) for name, value in inputs.items()},
-        {name: pack(flipped(value), folder / f"flipped-{name}") for name, value in mirrored.items()},
+        {name: pack(_flipped(value), folder / f"flipped-{name}") for name, value in mirrored.items()},
     )
+
+
+def _flipped(volume: Volume) -> Volume:
+    """The same scene, stored with every array axis reversed."""
+    mirror = np.diag([-1.0, -1.0, -1.0, 1.0])
+    mirror[:3, 3] = np.subtract(volume.array.shape, 1)
+    return replace(volume, array=np.flip(volume.array), affine=volume.affine @ mirror)
 
 
 class Predictor:

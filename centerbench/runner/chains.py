@@ -3,15 +3,12 @@
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-import numpy as np
-
 from centerbench.core.errors import InputError
 from centerbench.core.results import Status
-from centerbench.core.volume import Volume
 from centerbench.runner import jobs
 from centerbench.runner.entries import Step
 from centerbench.runner.jobs import Parcel
@@ -56,10 +53,8 @@ class Chains:
         reply, seconds = self._prepare(step, source), 0.0
         if reply.status == "ok":
             arguments = step.key, step.stage, step.context, source, self.folder / f"stage{len(self._done)}"
-            started = time.perf_counter()
-            reply = self.worker.call(
-                jobs.run_stage, *arguments, timeout=max(limits.timeout - trace.seconds, 0.01)
-            )
+            left, started = max(limits.timeout - trace.seconds, 0.01), time.perf_counter()
+            reply = self.worker.call(jobs.run_stage, *arguments, timeout=left)
             seconds = time.perf_counter() - started
         if reply.status == "ok":
             timed: jobs.Timed = reply.value
@@ -88,6 +83,7 @@ class Chains:
             reply = worker.unusable.get(step.key) or worker.call(
                 jobs.set_up, step.key, step.stage, step.context, timeout=timeout
             )
+            step.check_unedited()
             if reply.bad_input:
                 raise InputError(reply.problem)
             if reply.status != "ok":
@@ -108,10 +104,3 @@ def chains(worker: Worker) -> Iterator[Chains]:
     """`Chains` whose files last until the block ends."""
     with TemporaryDirectory(dir=worker.folder) as folder:
         yield Chains(worker, Path(folder))
-
-
-def flipped(volume: Volume) -> Volume:
-    """The same scene, stored with every array axis reversed."""
-    mirror = np.diag([-1.0, -1.0, -1.0, 1.0])
-    mirror[:3, 3] = np.subtract(volume.array.shape, 1)
-    return replace(volume, array=np.flip(volume.array), affine=volume.affine @ mirror)

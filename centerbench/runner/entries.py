@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
+from centerbench.core.errors import InputError
 from centerbench.core.method import Context, Method
 from centerbench.core.results import CaseInfo, CaseView, MethodInfo
 from centerbench.core.training import TrainingRecord
@@ -16,6 +17,16 @@ from centerbench.store.archive import digest
 from centerbench.store.records import Prediction
 
 
+class Edited(InputError):
+    """Something is no longer what the key of its results says."""
+
+    def __str__(self) -> str:
+        return (
+            f"{self.args[0]} changed during the run: "
+            "repeat the command, which keeps what the change does not affect"
+        )
+
+
 @dataclass(frozen=True, eq=False)
 class Step:
     stage: Stage
@@ -24,6 +35,10 @@ class Step:
     made: Mapping[str, Any]
     """All that can change the stage's output."""
     key: str
+
+    def check_unedited(self) -> None:
+        if Planner(self.context).step(self.stage).key != self.key:
+            raise Edited(f"the source or weights of {self.stage.plugin}")
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,7 +66,7 @@ class Planner:
         self._steps: dict[tuple[Plugin, str], Step] = {}
 
     def entry(self, pipeline: Pipeline) -> Entry:
-        steps = tuple(map(self._step, pipeline.stages))
+        steps = tuple(map(self.step, pipeline.stages))
         training = tuple(step.training for step in steps if step.training)
         methods = [stage.method for stage in pipeline.stages]
         names = [stage.plugin.name for stage in pipeline.stages]
@@ -67,7 +82,7 @@ class Planner:
         unseen = tuple(source for record in training for source in record.sources)
         return Entry(info, digest([step.key for step in steps]), steps, unseen)
 
-    def _step(self, stage: Stage) -> Step:
+    def step(self, stage: Stage) -> Step:
         identity = stage.plugin, str(stage)
         if identity not in self._steps:
             if stage.plugin not in self._sources:

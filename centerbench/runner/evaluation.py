@@ -1,9 +1,9 @@
 """Filling a store: each case gets the predictions and the scores that it lacks."""
 
 import logging
-from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, field
-from pathlib import Path
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass, replace
 
 from centerbench.core.dataset import Case
 from centerbench.core.errors import InputError
@@ -11,7 +11,7 @@ from centerbench.geometry.alignment import check_alignment
 from centerbench.registry.data import Data
 from centerbench.registry.parameters import parameters
 from centerbench.registry.source import source_of
-from centerbench.runner.cases import LoadedCase, Predictor, load_case
+from centerbench.runner.cases import LoadedCase, Predictor, load_case, main_process
 from centerbench.runner.chains import chains
 from centerbench.runner.entries import Entry
 from centerbench.runner.options import progress_bars
@@ -31,7 +31,40 @@ def case_keys(data: Data, cases: Sequence[Case]) -> dict[str, Case]:
     return {digest(shared, case.id, case.source, case.version, case.group): case for case in cases}
 
 
-@dataclass(eq=False)
+@dataclass(frozen=True)
+class Notice:
+    """What the work on a case has to tell the user, wherever it is done."""
+
+    text: str
+    share: float = 0.0
+    """How much of the case was finished since the last notice."""
+    topic: tuple[str, str] | None = None
+    """Makes it a warning, which is given once for each method and topic: the table counts the rest."""
+
+
+Show = Callable[[Notice], None]
+Completer = Callable[[Mapping[str, Case], Show], None]
+
+
+@contextmanager
+def _showing(name: str, cases: int, done: int) -> Iterator[Show]:
+    """A progress bar, and the function that takes notices."""
+    warned = set()
+    with progress_bars() as bars:
+        task = bars.add_task(name, total=cases, completed=done, detail="")
+
+        def show(notice: Notice) -> None:
+            if notice.topic is None:
+                bars.update(task, advance=notice.share, detail=notice.text)
+            elif notice.topic not in warned:
+                warned.add(notice.topic)
+                logger.warning("%s: %s", notice.topic[0], notice.text)
+
+        yield show
+        bars.update(task, completed=cases, detail="")
+
+
+@dataclass(frozen=True, eq=False)
 class Evaluation:
     store: Store
     data: Data
@@ -41,54 +74,74 @@ class Evaluation:
     families: Sequence[Family]
     limits: Limits
     hardware: str
-    _warned: set[tuple[str, str]] = field(default_factory=set)
 
-    def complete(self, cases: Mapping[str, Case]) -> None:
-        with Workers(self.limits) as workers, progress_bars() as bars:
-            task = bars.add_task(
-                self.data.dataset.info().name, total=len(cases) * len(self.entries), detail=""
+    def complete(self, cases: Mapping[str, Case], elsewhere: Completer | None = None) -> None:
+        """Complete the cases that lack anything, on this machine unless `elsewhere` is given."""
+        left = {key: case for key, case in cases.items() if not self._finished(key)}
+        with _showing(self.data.dataset.info().name, len(cases), len(cases) - len(left)) as show:
+            if left:
+                (elsewhere or self._complete_here)(left, show)
+
+    def _complete_here(self, cases: Mapping[str, Case], show: Show) -> None:
+        alone = self.limits.jobs <= 1
+        with Workers(self.limits) as workers:
+            workers.each(
+                lambda worker, key: self.complete_case(worker, key, cases[key], show, alone), [*cases]
             )
 
-            def complete_case(worker: Worker, key: str) -> None:
-                case = cases[key]
-                missing = [entry for entry in self.entries if not self._stands(digest(entry.key, key))]
-                bars.advance(task, len(self.entries) - len(missing))
-                methods = [*(entry.key for entry in self.entries), *self.earlier]
-                results = list(dict.fromkeys(digest(method, key) for method in methods))
-                if not missing and self.store.has_case(key) and not any(map(self._unscored, results)):
-                    return
-                with chains(worker) as shared:
-                    bars.update(task, detail=f"{case.id}: loading")
-                    loaded = load_case(self.data, case, missing, shared.folder)
-                    self.store.save_case(key, loaded.info, loaded.view)
-                    predictor = Predictor(loaded, shared)
-                    for entry in missing:
-                        bars.update(task, detail=f"{case.id}: {entry.info.name}")
-                        self._predict(predictor, entry, digest(entry.key, key))
-                        bars.advance(task)
-                    bars.update(task, detail=f"{case.id}: scoring")
-                    for result in results:
-                        self._score(worker, loaded, result, shared.folder)
+    def complete_case(self, worker: Worker, key: str, case: Case, show: Show, alone: bool) -> None:
+        """Each result is stored whole, with its scores, so that another run never finds half of one."""
+        if self._finished(key):  # meanwhile by another run, or by this machine's own limits
+            return
+        missing, unscored = self._work(key)
+        name, share = case.id, 1 / (len(missing) + 1)
+        with chains(worker) as shared:
+            show(Notice(f"{name}: loading"))
+            loaded = load_case(self.data, case, list(missing.values()), shared.folder)
+            self.store.save_case(key, loaded.info, loaded.view)
+            predictor = Predictor(loaded, shared)
+            for result, entry in missing.items():
+                show(Notice(f"{name}: {entry.info.name}", share))
+                self._save(result, *self._predict(predictor, entry, show, alone), predictor, show)
+            show(Notice(f"{name}: scoring", share))
+            for result, outcome in unscored.items():
+                self._save(result, outcome, self.store.prediction(result), predictor, show)
 
-            workers.each(complete_case, list(cases))
-            bars.update(task, detail="")
+    def _finished(self, case: str) -> bool:
+        return not any(self._work(case)) and self.store.case_info(case) is not None
 
-    def _stands(self, key: str) -> bool:
+    def _work(self, case: str) -> tuple[dict[str, Entry], dict[str, Outcome]]:
+        """What must be run on a case, and what must only be scored, by the key of the result."""
+        missing, unscored = {}, {}
+        for method, entry in (dict.fromkeys(self.earlier) | {e.key: e for e in self.entries}).items():
+            outcome = self.store.outcome(result := digest(method, case))
+            if entry and not (outcome and self._stands(outcome)):
+                missing[result] = entry
+            elif outcome and self._lacking(outcome):
+                unscored[result] = outcome
+        return missing, unscored
+
+    def _stands(self, outcome: Outcome) -> bool:
         """Whether a stored result is final. Errors and crashes are tried again: their cause may be gone."""
-        outcome = self.store.outcome(key)
-        if outcome and outcome.status in ("timeout", "out_of_memory"):
-            return outcome.limits == str(self.limits)
-        return outcome is not None and outcome.status == "ok"
+        if outcome.status in ("timeout", "out_of_memory"):
+            return (outcome.limits, outcome.hardware) == (str(self.limits), self.hardware)
+        return outcome.status == "ok"
 
-    def _unscored(self, key: str) -> list[Family]:
-        if (outcome := self.store.outcome(key)) is None:
-            return []
-        scores = self.store.scores(key, outcome)
+    def _lacking(self, outcome: Outcome) -> list[Family]:
+        scores = outcome.scores
         return [family for family in self.families if family.key not in scores or scores[family.key].problem]
 
-    def _predict(self, predictor: Predictor, entry: Entry, key: str) -> None:
+    def _predict(
+        self, predictor: Predictor, entry: Entry, show: Show, alone: bool
+    ) -> tuple[Outcome, Prediction]:
         trace, prediction = predictor(entry)
         name, case = entry.info.name, predictor.case
+        log = self.store.save_log(name, case.info.id, trace.log)
+        if trace.status != "ok":
+            text = f"{trace.status} on {case.info.id} ({trace.problem}); see {log}"
+            show(Notice(text, topic=(name, trace.status)))
+        elif any(step.stage.plugin.origin != "built-in" for step in entry.steps):
+            _check_frame(name, prediction, case, show)
         made = {
             "method": name,
             "dataset": self.data.dataset.info().name,
@@ -97,40 +150,30 @@ class Evaluation:
             "stages": [step.made for step in entry.steps],
             "outputs": entry.forms,
         }
-        hardware = self.hardware if entry.steps else "not timed"
-        cost = trace.seconds, trace.peak_rss_mb, hardware, self.limits.jobs <= 1, str(self.limits)
-        log = self.store.save_log(name, case.info.id, trace.log)
-        self.store.save_prediction(key, Outcome(trace.status, *cost, made), prediction)
-        if trace.status != "ok":
-            self._warn(name, trace.status, f"{trace.status} on {case.info.id} ({trace.problem}); see {log}")
-        elif any(step.stage.plugin.origin != "built-in" for step in entry.steps):
-            self._check_frame(name, prediction, case)
+        setting = self.hardware if entry.steps else "not timed", alone, str(self.limits)
+        return Outcome(trace.status, trace.seconds, trace.peak_rss_mb, *setting, made), prediction
 
-    def _check_frame(self, name: str, prediction: Prediction, case: LoadedCase) -> None:
-        """A new plugin that scores 0 has most often returned points in another frame."""
-        if prediction.centerline and case.truth.reference and (name, "frame") not in self._warned:
-            centerlines = prediction.centerline, case.truth.reference
-            try:
-                check_alignment(*centerlines, case.info.tolerance, grid=case.view.grid, name=case.info.id)
-            except InputError as error:
-                self._warn(name, "frame", f"return LPS world coordinates, as `grid.to_world` gives. {error}")
-
-    def _score(self, worker: Worker, case: LoadedCase, key: str, folder: Path) -> None:
-        families, outcome = self._unscored(key), self.store.outcome(key)
-        if not families or outcome is None:
-            return
-        failed = outcome.status != "ok"
-        prediction = case.stand_in(outcome.made["outputs"]) if failed else self.store.prediction(key)
-        scores = measure_in(worker, families, case.comparison(prediction), failed=failed, folder=folder)
-        known = self.store.scores(key, outcome) | scores
-        self.store.save_scores(key, outcome, {family.key: known[family.key] for family in self.families})
+    def _save(
+        self, key: str, outcome: Outcome, prediction: Prediction, predictor: Predictor, show: Show
+    ) -> None:
+        """Store a result with the scores that it lacks."""
+        case, failed = predictor.case, outcome.status != "ok"
+        comparison = case.comparison(case.stand_in(outcome.made["outputs"]) if failed else prediction)
+        scores = measure_in(predictor.chains, self._lacking(outcome), comparison, failed=failed)
+        self.store.save_prediction(key, replace(outcome, scores={**outcome.scores, **scores}), prediction)
         for family, found in scores.items():
             if found.problem:
-                message = f"a metric failed on {case.info.id}, which gets its worst score ({found.problem})"
-                self._warn(outcome.made["method"], family, message)
+                text = f"a metric failed on {case.info.id}, which gets its worst score ({found.problem})"
+                show(Notice(text, topic=(outcome.made["method"], family)))
 
-    def _warn(self, method: str, topic: str, message: str) -> None:
-        """Once for each method and topic: the table counts the rest."""
-        if (method, topic) not in self._warned:
-            self._warned.add((method, topic))
-            logger.warning("%s: %s", method, message)
+
+def _check_frame(name: str, prediction: Prediction, case: LoadedCase, show: Show) -> None:
+    """A new plugin that scores 0 has most often returned points in another frame."""
+    if prediction.centerline and case.truth.reference:
+        centerlines = prediction.centerline, case.truth.reference
+        try:
+            with main_process:
+                check_alignment(*centerlines, case.info.tolerance, grid=case.view.grid, name=case.info.id)
+        except InputError as error:
+            text = f"return LPS world coordinates, as `grid.to_world` gives. {error}"
+            show(Notice(text, topic=(name, "frame")))

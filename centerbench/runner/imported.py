@@ -14,7 +14,7 @@ from centerbench.io.paths import some
 from centerbench.registry.parameters import read_fields, split_parameters
 from centerbench.registry.source import library_source
 from centerbench.runner.comparing import Frame, check_frame
-from centerbench.runner.entries import Entry
+from centerbench.runner.entries import Edited, Entry
 from centerbench.store.archive import digest
 from centerbench.store.folder import file_name
 from centerbench.store.records import Prediction
@@ -41,9 +41,13 @@ def imported_entry(text: str, case_ids: Collection[str]) -> Entry:
     if strays := [path.name for path in files.values() if path not in matched.values()]:
         logger.warning("%s: these files match no case and are ignored: %s", folder, some(strays))
 
+    contents = {case: digest(path) for case, path in matched.items()}
+
     def read(case: CaseInfo, view: CaseView) -> Prediction | None:
         if (path := matched.get(case.id)) is None:
             return None
+        if digest(path) != contents[case.id]:
+            raise Edited(str(path))
         centerline = in_unit(settings.read(path, view.grid), view.grid.unit)
         if view.reference:
             lead = f"With `run`, write it after the folder: --predictions {place}:"
@@ -61,6 +65,6 @@ def imported_entry(text: str, case_ids: Collection[str]) -> Entry:
     info = MethodInfo(name, "A folder of predictions.", settings.takes, "centerline", (NOTE,))
     return Entry(
         info,
-        digest(asdict(settings), matched, asdict(library_source("centerbench.io.centerlines"))),
+        digest(asdict(settings), contents, asdict(library_source("centerbench.io.centerlines"))),
         read=read,
     )

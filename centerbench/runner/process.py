@@ -6,13 +6,15 @@ import io
 import multiprocessing
 import os
 import signal
-import subprocess
 import sys
 import traceback
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from multiprocessing.context import SpawnContext, SpawnProcess
 from pathlib import Path
+from threading import Lock
+from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
 import psutil
@@ -44,22 +46,40 @@ class Reply:
     """The most memory seen from outside, in bytes, the worker's own children included."""
 
 
+class _Process(SpawnProcess):
+    """The worker imports this class before `start` runs, so it too must live where numpy is not loaded."""
+
+    _starting = Lock()
+
+    def start(self) -> None:
+        this = multiprocessing.current_process()
+        with self._starting:
+            script, daemon = sys.modules["__main__"], this.daemon
+            # With the caller's script hidden it is not imported again, and so needs no `__main__` guard.
+            # Python denies children to a daemon, such as a Dask worker, for fear of orphans: we leave none.
+            sys.modules["__main__"], this.daemon = ModuleType("__main__"), False
+            try:
+                super().start()
+            finally:
+                sys.modules["__main__"], this.daemon = script, daemon
+
+
+class Spawning(SpawnContext):
+    Process = _Process
+
+
 def start(threads: int, log: Path) -> None:
-    """Set up a new worker."""
-    os.environ.update(dict.fromkeys(THREAD_VARIABLES, str(threads)))
+    """Set up a new worker. Its temporary files go beside the log, so that they are removed with it."""
+    os.environ.update(dict.fromkeys(THREAD_VARIABLES, str(threads)), TMPDIR=str(log.parent))
     with log.open("ab") as file:
         for descriptor in (1, 2):
             os.dup2(file.fileno(), descriptor)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(line_buffering=True)  # a crash would lose what is buffered
     faulthandler.enable()
-    if os.name == "posix" and (parent := multiprocessing.parent_process()):
-        # The worker leads a process group, which holds whatever a method starts. A guard in the group
-        # kills it when the run's end closes the pipe, even after SIGKILL or while C code holds the GIL.
+    if os.name == "posix":
         os.setsid()
         signal.signal(signal.SIGINT, signal.SIG_DFL)
-        guard = subprocess.Popen(["/bin/sh", "-c", "read _; kill -9 0"], stdin=parent.sentinel)
-        guard.returncode = 0  # it is never waited for
 
 
 def attempt(job: Callable[..., Any], arguments: Sequence[Any]) -> Reply:

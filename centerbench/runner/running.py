@@ -4,16 +4,18 @@ import logging
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from centerbench.core.dataset import Case, Split
-from centerbench.core.errors import InputError
+from centerbench.core.errors import InputError, require
 from centerbench.core.results import Results
 from centerbench.registry.data import Data, read_dataset
 from centerbench.registry.pipelines import read_pipelines
 from centerbench.registry.plugins import suggest
 from centerbench.runner.cases import check_inputs
+from centerbench.runner.cluster import Scheduler, complete_on
 from centerbench.runner.entries import Entry, Planner
 from centerbench.runner.evaluation import Evaluation, case_keys
 from centerbench.runner.imported import imported_entry
@@ -55,6 +57,7 @@ class RunOptions:
     memory: float | None = None
     jobs: int = 1
     threads: int | None = None
+    scheduler: Scheduler = None
     images: bool = True
 
     @property
@@ -70,14 +73,16 @@ class Run:
     cases: dict[str, Case]
     protocol: Protocol
     command: str
+    scheduler: Scheduler = None
 
     def execute(self) -> Results:
-        store = self.evaluation.store
+        evaluation, store = self.evaluation, self.evaluation.store
         store.folder.mkdir(parents=True, exist_ok=True)
-        self.evaluation.complete(self.cases)
+        cluster = partial(complete_on, self.scheduler, evaluation, self.protocol.split)
+        evaluation.complete(self.cases, None if self.scheduler is None else cluster)
         places = {row.info.name: row.added for row in store.rows()}
         now = time.time_ns()
-        for place, entry in enumerate(self.evaluation.entries, now):
+        for place, entry in enumerate(evaluation.entries, now):
             store.save_row(
                 Row(entry.info, entry.key, entry.unseen, self.command, places.get(entry.info.name, place))
             )
@@ -104,13 +109,21 @@ def run(methods: str | Sequence[str] = (), dataset: PathLike | None = None, **op
 
 def plan(methods: str | Sequence[str], dataset: PathLike | None, options: RunOptions) -> Run:
     limits = Limits(options.timeout, options.memory, options.jobs, options.threads)
+    if remote := options.scheduler is not None:
+        require("distributed", "cluster")
+        if options.scheduler == "":
+            raise InputError("--scheduler is empty: give the address that `dask scheduler` printed")
+        if options.jobs != RunOptions.jobs:
+            raise InputError("with --scheduler, each thread of a Dask worker runs one job: leave out --jobs")
     registry = open_registry(options.plugins)
     folders = options.prediction_folders
     pipelines = read_pipelines(methods, registry) if methods or not folders else []
     data = read_dataset(dataset, options.data, registry)
     check_positive(cases=options.cases)
     info, cases = data.dataset.info(), data.cases(options.split)
-    context = replace(make_context(options.device, options.seed, options.weights), dataset=info.name)
+    # Each machine of a cluster checks the device and names its hardware: the client may have no GPU.
+    context = make_context("cpu" if remote else options.device, options.seed, options.weights)
+    context = replace(context, device=options.device.lower(), dataset=info.name)
     planner, tunings = Planner(context, info.reference_method), read_tunings(options.tuned)
     entries = [tuned_entry(planner, pipeline, tunings) for pipeline in pipelines]
     entries += [imported_entry(str(folder), [case.id for case in cases]) for folder in folders]
@@ -131,9 +144,8 @@ def plan(methods: str | Sequence[str], dataset: PathLike | None, options: RunOpt
     cases = cases[: options.cases]
     check_inputs(data, cases, entries)
 
-    # A folder's settings can change scores, as a tolerance does, and leave the predictions as they are.
     settings = digest(sorted(data.folder.glob("*.[tT][oO][mM][lL]")) if data.folder else [])
-    families = [replace(family, key=digest(family.key, settings)) for family in load_families(registry)]
+    families = [replace(family, settings=settings) for family in load_families(registry)]
     keys = case_keys(data, cases)
     columns = tuple(column for family in families for column in family.columns)
     known = [*(column.key for column in columns), *DERIVED]
@@ -141,13 +153,14 @@ def plan(methods: str | Sequence[str], dataset: PathLike | None, options: RunOpt
         raise InputError(
             f"{info.name} ranks by the unknown score {info.ranking!r}: {suggest(info.ranking, known)}"
         )
-    hardware = limits.hardware(context.device)
+    hardware = "" if remote else limits.hardware(context.device)
     named = {"methods": ",".join(pipeline.name for pipeline in pipelines) or None}
     return Run(
         Evaluation(store, data, entries, [row.key for row in earlier], families, limits, hardware),
         keys,
         Protocol(info, options.split, tuple(keys), tuple(f.key for f in families), columns, options.images),
         repeating(named | data_options(data, registry), options),
+        options.scheduler,
     )
 
 

@@ -4,16 +4,18 @@ import logging
 import math
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
-from pathlib import Path
+from functools import cache
 
 from centerbench.core.errors import InputError
-from centerbench.core.metric import Column, Comparison
+from centerbench.core.metric import Column, Comparison, Metric
 from centerbench.core.results import LEADING_COLUMNS
 from centerbench.registry.parameters import build
 from centerbench.registry.plugins import Plugin, Registry, describe
 from centerbench.registry.source import source_of
+from centerbench.runner.chains import Chains
+from centerbench.runner.entries import Edited
 from centerbench.runner.jobs import Parcel, pack
-from centerbench.runner.workers import Limits, Worker
+from centerbench.runner.workers import Limits
 from centerbench.store.archive import digest
 from centerbench.store.records import DERIVED, Scores
 
@@ -23,8 +25,14 @@ logger = logging.getLogger(__name__)
 @dataclass(frozen=True)
 class Family:
     plugin: Plugin
-    key: str
     columns: tuple[Column, ...]
+    source: str
+    settings: str = ""
+    """A digest of the data's settings that can change scores and leave predictions alone, as a tolerance."""
+
+    @property
+    def key(self) -> str:
+        return f"{self.source}-{self.settings}"
 
     def worst(self, problem: str = "") -> Scores:
         return Scores({c.key: math.nan if c.worst is None else c.worst for c in self.columns}, problem)
@@ -44,7 +52,7 @@ def load_families(registry: Registry) -> list[Family]:
             )
         else:
             owners |= {column.key: plugin.name for column in columns}
-            families.append(Family(plugin, digest(plugin.name, asdict(source_of(plugin))), tuple(columns)))
+            families.append(Family(plugin, tuple(columns), _source(plugin)))
     return families
 
 
@@ -54,10 +62,10 @@ def measure(families: Sequence[Family], comparison: Comparison, *, failed: bool 
 
 
 def measure_in(
-    worker: Worker, families: Sequence[Family], comparison: Comparison, *, failed: bool, folder: Path
+    chains: Chains, families: Sequence[Family], comparison: Comparison, *, failed: bool
 ) -> dict[str, Scores]:
-    """`measure` in a worker, since a wild prediction can exhaust a metric's time or memory."""
-    parcel = pack(comparison, folder / "comparison")
+    """`measure` in the worker, since a wild prediction can exhaust a metric's time or memory."""
+    worker, parcel = chains.worker, pack(comparison, chains.folder / "comparison")
     timeout = max(worker.limits.timeout, Limits.timeout)
 
     def attempt(some: Sequence[Family]) -> dict[str, Scores]:
@@ -68,7 +76,21 @@ def measure_in(
             return {some[0].key: some[0].worst(f"{some[0].plugin.name}: {reply.problem}")}
         return {key: scores for family in some for key, scores in attempt([family]).items()}
 
-    return attempt(families)
+    scores = attempt(families)
+    for family in set(families) - worker.prepared:
+        if _source(family.plugin) != family.source:
+            raise Edited(f"the source of {family.plugin}")
+        worker.prepared.add(family)
+    return scores
+
+
+def _source(plugin: Plugin) -> str:
+    return digest(plugin.name, asdict(source_of(plugin)))
+
+
+@cache
+def _metric(family: Family) -> Metric:
+    return build(family.plugin, {})
 
 
 def _measure_parcel(families: Sequence[Family], comparison: Parcel, failed: bool) -> dict[str, Scores]:
@@ -77,7 +99,7 @@ def _measure_parcel(families: Sequence[Family], comparison: Parcel, failed: bool
 
 def _measure(family: Family, comparison: Comparison, failed: bool) -> Scores:
     try:
-        metric = build(family.plugin, {})
+        metric = _metric(family)
         if not metric.applies(comparison):
             return Scores({})
         if failed:

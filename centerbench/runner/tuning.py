@@ -20,7 +20,7 @@ from centerbench.registry.pipelines import Pipeline, read_pipelines
 from centerbench.report import plot_sensitivity, write_csv
 from centerbench.runner.cases import LoadedCase, Predictor, check_inputs, load_case
 from centerbench.runner.chains import chains
-from centerbench.runner.entries import Planner
+from centerbench.runner.entries import Edited, Planner
 from centerbench.runner.options import (
     PathLike,
     Plugins,
@@ -183,6 +183,8 @@ def _search(
         try:
             scores.append(score(values))
             study.tell(trial, scores[-1])
+        except Edited:
+            raise
         except InputError as error:  # such as two values that the method refuses together
             logger.warning("A trial is skipped: %s", error)
             scores.append(np.nan)
@@ -209,7 +211,7 @@ def _mean_score(
             if failed := trace.status != "ok":
                 logger.warning("%s: %s on %s (%s)", pipeline.name, trace.status, case.info.id, trace.problem)
             comparison = case.comparison(case.stand_in(entry.forms) if failed else prediction)
-            scores = measure_in(worker, [family], comparison, failed=failed, folder=shared.folder)[family.key]
+            scores = measure_in(shared, [family], comparison, failed=failed)[family.key]
         if not np.isnan(value := scores.values.get(column.key, np.nan)):
             found.append(value)
 

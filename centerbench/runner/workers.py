@@ -3,33 +3,35 @@
 import os
 import platform
 import signal
-import subprocess
 import sys
-import time
 from collections.abc import Callable, Hashable, Iterator, Sequence
-from concurrent.futures import BrokenExecutor, Future, ThreadPoolExecutor, as_completed, wait
+from concurrent.futures import BrokenExecutor, CancelledError, Future, ThreadPoolExecutor, as_completed, wait
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, replace
+from functools import cache
 from multiprocessing import resource_tracker
-from multiprocessing.context import SpawnContext, SpawnProcess
 from pathlib import Path
 from queue import SimpleQueue
-from tempfile import TemporaryDirectory
-from threading import Event, Lock
-from types import ModuleType
-from typing import Any, TypeVar
+from threading import Event, Thread
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import psutil
-from pebble import ProcessExpired, ProcessPool
 
 from centerbench.core.errors import InputError
 from centerbench.runner import process
+from centerbench.runner.family import Family, scratch_folder
 from centerbench.runner.options import check_positive
 from centerbench.runner.process import Reply
 
+if TYPE_CHECKING:  # `--jobs 0` works without Pebble
+    from pebble import ProcessPool
+
 T = TypeVar("T")
 POLL_SECONDS = 0.05
+JOIN_SECONDS = 5.0
 LOG_BYTES = 200_000
+MEMORY_SHARE = 0.8
+"""What the workers may take, by default, of the memory that there is."""
 
 
 @dataclass(frozen=True)
@@ -48,12 +50,11 @@ class Limits:
 
     @property
     def memory_bytes(self) -> float:
-        return 1e9 * self.memory if self.memory else 0.8 * psutil.virtual_memory().total / max(1, self.jobs)
+        return 1e9 * self.memory if self.memory else MEMORY_SHARE * total_memory() / max(1, self.jobs)
 
     @property
     def thread_count(self) -> int:
-        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-        return self.threads or max(1, cores // max(1, self.jobs))
+        return self.threads or max(1, usable_cores() // max(1, self.jobs))
 
     def hardware(self, device: str) -> str:
         name = platform.processor() or platform.machine()
@@ -70,6 +71,22 @@ class Limits:
         return f"{self.timeout:g} s, {self.memory_bytes / 1e9:.3g} GB"
 
 
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+@cache
+def total_memory() -> int:
+    """The machine's bytes, or fewer where a container or a batch job sets a limit (cgroup v2)."""
+    limits = [psutil.virtual_memory().total]
+    with suppress(OSError):
+        group = Path(Path("/proc/self/cgroup").read_text().partition("0::/")[2].strip())
+        for home in (group, *group.parents):
+            with suppress(OSError, ValueError):  # a group with no limit says "max"
+                limits.append(int(Path("/sys/fs/cgroup", home, "memory.max").read_text()))
+    return min(limits)
+
+
 class Worker:
     """One process at a time, started on first use and replaced when it dies."""
 
@@ -79,7 +96,7 @@ class Worker:
         self.unusable: dict[Hashable, Reply] = {}
         """The set-ups and warm-ups that failed, so that they are not tried for every case."""
         self._log, self._stopping = folder / "log", stopping
-        self._running: tuple[ProcessPool, psutil.Process] | None = None
+        self._running: tuple[ProcessPool, Family] | None = None
 
     @property
     def prepared(self) -> set[Hashable]:
@@ -90,10 +107,11 @@ class Worker:
     def call(self, job: Callable[..., Any], *arguments: Any, timeout: float) -> Reply:
         if not self.limits.jobs:
             return process.attempt(job, arguments)
+        self._check_wanted()
         self._bury()
-        pool, child = self._running = self._running or self._start()
+        pool, family = self._running = self._running or self._start()
         self._log.write_bytes(b"")
-        reply = self._watch(pool.schedule(process.attempt, (job, arguments), timeout=timeout), child)
+        reply = self._watch(pool.schedule(process.attempt, (job, arguments), timeout=timeout), family)
         if reply.status not in ("ok", "error"):
             self.close()
         with self._log.open("rb") as file:
@@ -103,37 +121,40 @@ class Worker:
 
     def close(self) -> None:
         if self._running:
-            (pool, child), self._running = self._running, None
+            (pool, family), self._running = self._running, None
             pool.stop()
-            with suppress(ProcessLookupError, PermissionError):
-                os.killpg(child.pid, signal.SIGKILL) if os.name == "posix" else child.kill()
-            pool.join()
+            family.end()
+            _join(pool)
         self._prepared.clear()
+
+    def _check_wanted(self) -> None:
+        if self._stopping.is_set():
+            raise CancelledError
 
     def _bury(self) -> None:
         """Notice a process that was killed between two jobs."""
-        with suppress(psutil.NoSuchProcess):
-            if not self._running or self._running[1].status() != psutil.STATUS_ZOMBIE:
-                return
-        self.close()
+        if self._running and not self._running[1].alive:
+            self.close()
 
-    def _start(self) -> tuple[ProcessPool, psutil.Process]:
+    def _start(self) -> tuple["ProcessPool", Family]:
+        from pebble import ProcessPool
+
         arguments = (self.limits.thread_count, self._log)
-        pool = ProcessPool(1, initializer=process.start, initargs=arguments, context=_Context())
-        return pool, psutil.Process(pool.schedule(os.getpid).result())
+        pool = ProcessPool(1, initializer=process.start, initargs=arguments, context=process.Spawning())
+        try:
+            return pool, Family(pool.schedule(os.getpid).result())
+        except BaseException:
+            pool.stop()
+            _join(pool)
+            raise
 
-    def _watch(self, future: Future[Reply], child: psutil.Process) -> Reply:
-        most, family, searched = 0, [child], time.monotonic()
-        limit = self.limits.memory_bytes
+    def _watch(self, future: Future[Reply], family: Family) -> Reply:
+        from pebble import ProcessExpired
+
+        most = 0
         while not wait([future], POLL_SECONDS).done:
-            if self._stopping.is_set():
-                raise KeyboardInterrupt
-            with suppress(psutil.Error):
-                # Finding children reads every process of the machine, so it is done less often.
-                if time.monotonic() - searched > 10 * POLL_SECONDS:
-                    family, searched = [child, *child.children(recursive=True)], time.monotonic()
-                most = max(most, sum(member.memory_info().rss for member in family if member.is_running()))
-            if most > limit:
+            self._check_wanted()
+            if (most := max(most, family.memory())) > self.limits.memory_bytes:
                 return self.over_memory(most)
         try:
             return replace(future.result(), sampled_rss=most)
@@ -158,7 +179,7 @@ class Workers:
         self._stopping, self._stack = Event(), ExitStack()
 
     def __enter__(self) -> "Workers":
-        self.folder = self._stack.enter_context(_scratch_folder())
+        self.folder = self._stack.enter_context(scratch_folder())
         if self.limits.jobs and os.name == "posix":
             _start_tracker()
         self._idle: SimpleQueue[Worker] = SimpleQueue()
@@ -170,25 +191,35 @@ class Workers:
         return self
 
     def __exit__(self, *_: object) -> None:
+        self._stopping.set()
+        # A thread that still has a worker gets `CancelledError` and returns it, as does any that comes later.
+        for worker in [self._idle.get() for _ in range(max(1, self.limits.jobs))]:
+            self._idle.put(worker)
         self._stack.close()
+
+    @contextmanager
+    def lend(self) -> Iterator[Worker]:
+        """A worker that no other thread uses until the block ends."""
+        worker = self._idle.get()
+        try:
+            yield worker
+        finally:
+            self._idle.put(worker)
 
     def each(self, task: Callable[[Worker, T], None], items: Sequence[T]) -> None:
         """Call `task` for every item, with a worker to itself. The first exception stops them all."""
 
-        def lend(item: T) -> None:
-            worker = self._idle.get()
-            try:
+        def do(item: T) -> None:
+            with self.lend() as worker:
                 task(worker, item)
-            finally:
-                self._idle.put(worker)
 
         if self.limits.jobs <= 1:
             for item in items:
-                lend(item)
+                do(item)
             return
         with ThreadPoolExecutor(self.limits.jobs) as threads:
             try:
-                for future in as_completed([threads.submit(lend, item) for item in items]):
+                for future in as_completed([threads.submit(do, item) for item in items]):
                     future.result()
             except BaseException:
                 self._stopping.set()
@@ -196,15 +227,11 @@ class Workers:
                 raise
 
 
-@contextmanager
-def _scratch_folder() -> Iterator[Path]:
-    """A temporary folder, which a guard process removes if this one is killed."""
-    with TemporaryDirectory(prefix="centerbench-") as name, ExitStack() as stack:
-        if os.name == "posix":
-            command = ["/bin/sh", "-c", 'read _ || rm -rf "$0"', name]
-            guard = subprocess.Popen(command, stdin=subprocess.PIPE, start_new_session=True)
-            stack.callback(guard.communicate, b"\n")
-        yield Path(name)
+def _join(pool: "ProcessPool") -> None:
+    """Ctrl-C in the midst of a queue's operation can leave one of the pool's threads waiting for ever."""
+    joining = Thread(target=pool.join, daemon=True)
+    joining.start()
+    joining.join(JOIN_SECONDS)
 
 
 def _start_tracker() -> None:
@@ -214,21 +241,3 @@ def _start_tracker() -> None:
         resource_tracker.ensure_running()
     finally:
         sys.warnoptions.pop()
-
-
-class _Process(SpawnProcess):
-    """Starts without importing the caller's script again, which so needs no `__main__` guard."""
-
-    _hiding = Lock()
-
-    def start(self) -> None:
-        with self._hiding:
-            script, sys.modules["__main__"] = sys.modules["__main__"], ModuleType("__main__")
-            try:
-                super().start()
-            finally:
-                sys.modules["__main__"] = script
-
-
-class _Context(SpawnContext):
-    Process = _Process

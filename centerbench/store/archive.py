@@ -4,9 +4,10 @@ import json
 import zlib
 from collections.abc import Mapping
 from hashlib import file_digest, sha256
+from io import BytesIO
 from pathlib import Path
 from typing import Any
-from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile
+from zipfile import ZIP_DEFLATED, ZipFile
 
 import numpy as np
 
@@ -16,7 +17,7 @@ from centerbench.core.volume import Array, Grid, Mask
 
 FORMAT = 1
 Record = dict[str, Any]
-_DAMAGE = (OSError, BadZipFile, zlib.error, EOFError, KeyError, ValueError, RuntimeError)
+_SEAL_BYTES = 8
 
 
 def digest(*parts: object) -> str:
@@ -26,38 +27,38 @@ def digest(*parts: object) -> str:
 
 
 def write_archive(path: Path, record: Mapping[str, Any], arrays: Mapping[str, Array] | None = None) -> None:
-    arrays = arrays or {}
-    with replacing(path) as draft, ZipFile(draft, "w", ZIP_DEFLATED, compresslevel=1) as archive:
-        whole = {"format": FORMAT, "arrays": list(arrays), "record": record}
-        archive.writestr("record.json", json.dumps(whole, indent=1, default=str))
-        for name, array in arrays.items():
+    """The archive's comment, which ends the file, is a checksum of all before it."""
+    content = BytesIO()
+    with ZipFile(content, "w", ZIP_DEFLATED, compresslevel=1) as archive:
+        archive.comment = bytes(_SEAL_BYTES)
+        archive.writestr("record.json", json.dumps({"format": FORMAT, "record": record}, default=str))
+        for name, array in (arrays or {}).items():
             with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
                 np.save(member, array, allow_pickle=False)
+    body = content.getvalue()[:-_SEAL_BYTES]
+    with replacing(path) as draft:
+        draft.write_bytes(body + _seal(body))
 
 
 def read_record(path: Path) -> Record | None:
-    """The record, or `None` if the file is missing, of another format, or fails any of its checksums."""
+    """The record, or `None` if the file is missing, damaged or of another format. No array is unpacked."""
     try:
-        with ZipFile(path) as archive:
-            whole = json.loads(archive.read("record.json"))
-            for name in whole["arrays"]:
-                archive.read(f"{name}.npy")
-            return whole["record"] if whole["format"] == FORMAT else None
-    except _DAMAGE:
+        content = path.read_bytes()
+    except OSError:
         return None
+    if not content.endswith(_seal(content[:-_SEAL_BYTES])):
+        return None
+    whole = json.loads(ZipFile(BytesIO(content)).read("record.json"))
+    return whole["record"] if whole["format"] == FORMAT else None
 
 
-def read_parts(path: Path) -> dict[str, dict[str, Array]]:
-    """The arrays of a sound archive: the one named `part.name` is at `[part][name]`."""
-    parts: dict[str, dict[str, Array]] = {}
+def read_part(path: Path, part: str) -> dict[str, Array] | None:
+    """The arrays named `part.NAME` in a sound archive, by name."""
     with np.load(path) as archive:
-        for key in set(archive.files) - {"record.json"}:
-            part, name = key.split(".")
-            parts.setdefault(part, {})[name] = archive[key]
-    return parts
+        return {key.partition(".")[2]: archive[key] for key in archive if key.startswith(f"{part}.")} or None
 
 
-def flatten(**parts: Centerline | Mask | Grid | Mapping[str, Array] | None) -> dict[str, Array]:
+def flatten(**parts: Centerline | Mask | Mapping[str, Array] | None) -> dict[str, Array]:
     arrays: dict[str, Array] = {}
     for part, value in parts.items():
         if isinstance(value, Mask):
@@ -68,8 +69,8 @@ def flatten(**parts: Centerline | Mask | Grid | Mapping[str, Array] | None) -> d
     return arrays
 
 
-def as_grid(arrays: Mapping[str, Array]) -> Grid:
-    return Grid(tuple(arrays["shape"]), arrays["affine"], arrays["unit"].item())
+def as_grid(values: Mapping[str, Any]) -> Grid:
+    return Grid(tuple(values["shape"]), values["affine"], np.asarray(values["unit"]).item())
 
 
 def as_mask(arrays: Mapping[str, Array] | None) -> Mask | None:
@@ -92,6 +93,10 @@ def as_centerline(arrays: Mapping[str, Array] | None) -> Centerline | None:
         roots=arrays.get("roots"),
         confidence=arrays.get("confidence"),
     )
+
+
+def _seal(body: bytes) -> bytes:
+    return b"%08x" % zlib.crc32(body)
 
 
 def _content(value: object) -> object:

@@ -6,11 +6,13 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
+from centerbench.core.centerline import Centerline
 from centerbench.core.dataset import DatasetInfo
 from centerbench.core.files import replacing
 from centerbench.core.metric import Column
 from centerbench.core.results import CaseInfo, CaseView, MethodInfo
 from centerbench.core.training import TrainingRecord
+from centerbench.core.volume import Array, Grid
 from centerbench.store.archive import (
     Record,
     as_centerline,
@@ -18,7 +20,7 @@ from centerbench.store.archive import (
     as_mask,
     digest,
     flatten,
-    read_parts,
+    read_part,
     read_record,
     write_archive,
 )
@@ -46,48 +48,43 @@ class Store:
         write_archive(self._path("predictions", key), asdict(outcome), flatten(**vars(prediction)))
 
     def outcome(self, key: str) -> Outcome | None:
-        record = self._record(self._path("predictions", key))
-        return Outcome(**record) if record else None
+        if (record := self._record(self._path("predictions", key))) is None:
+            return None
+        return Outcome(**record | {"scores": {k: Scores(**found) for k, found in record["scores"].items()}})
+
+    def scores(self, key: str, outcome: Outcome) -> Mapping[str, Scores]:
+        return outcome.scores
 
     def prediction(self, key: str) -> Prediction:
-        """The prediction of a key that has an `outcome`."""
-        parts = read_parts(self._path("predictions", key))
-        return Prediction(
-            as_centerline(parts.get("centerline")),
-            as_mask(parts.get("mask")),
-            as_centerline(parts.get("flipped")),
-            parts.get("curve"),
-        )
+        """The prediction of a key that has an `outcome`. `centerline` and `curve` read one part of it."""
+        mask, flipped = (read_part(self._path("predictions", key), part) for part in ("mask", "flipped"))
+        return Prediction(self.centerline(key), as_mask(mask), as_centerline(flipped), self.curve(key))
 
-    def save_scores(self, key: str, outcome: Outcome, scores: Mapping[str, Scores]) -> None:
-        families = {family: asdict(found) for family, found in scores.items()}
-        write_archive(self._path("scores", key), {"token": outcome.token, "families": families})
+    def centerline(self, key: str) -> Centerline | None:
+        return as_centerline(read_part(self._path("predictions", key), "centerline"))
 
-    def scores(self, key: str, outcome: Outcome) -> dict[str, Scores]:
-        """The scores that this outcome has so far, by the key of their family."""
-        record = self._record(self._path("scores", key))
-        if record is None or record["token"] != outcome.token:
-            return {}
-        return {family: Scores(**found) for family, found in record["families"].items()}
+    def curve(self, key: str) -> dict[str, Array] | None:
+        return read_part(self._path("predictions", key), "curve")
 
     def save_case(self, key: str, info: CaseInfo, view: CaseView) -> None:
-        record = {name: value for name, value in vars(info).items() if name != "grid"}
+        record = {"info": vars(info) | {"grid": _plain(info.grid)}, "image": _plain(view.grid)}
         projections = {str(axis): picture for axis, picture in enumerate(view.projections)}
-        arrays = flatten(
-            scoring=info.grid, image=view.grid, reference=view.reference, projections=projections
-        )
+        arrays = flatten(reference=view.reference, projections=projections)
         write_archive(self._path("cases", key), record, arrays)
 
-    def has_case(self, key: str) -> bool:
-        return self._record(self._path("cases", key)) is not None
+    def case_info(self, key: str) -> CaseInfo | None:
+        record = self._record(self._path("cases", key))
+        return CaseInfo(**record["info"] | {"grid": as_grid(record["info"]["grid"])}) if record else None
+
+    def view(self, key: str) -> CaseView | None:
+        if (record := self._record(path := self._path("cases", key))) is None:
+            return None
+        projections = tuple((read_part(path, "projections") or {}).values())
+        return CaseView(as_centerline(read_part(path, "reference")), as_grid(record["image"]), projections)
 
     def case(self, key: str) -> tuple[CaseInfo, CaseView] | None:
-        if (record := self._record(self._path("cases", key))) is None:
-            return None
-        parts = read_parts(self._path("cases", key))
-        projections = tuple(picture for _, picture in sorted(parts["projections"].items()))
-        view = CaseView(as_centerline(parts.get("reference")), as_grid(parts["image"]), projections)
-        return CaseInfo(grid=as_grid(parts["scoring"]), **record), view
+        info, view = self.case_info(key), self.view(key)
+        return (info, view) if info and view else None
 
     def save_row(self, row: Row) -> None:
         write_archive(self._path("methods", digest(row.info.name)), asdict(row))
@@ -133,11 +130,15 @@ class Store:
             path.unlink(missing_ok=True)
         return path
 
+    def refresh(self) -> None:
+        """See what other machines have written: listing a folder makes NFS drop what it has cached of it."""
+        list(self.folder.glob("store/*/*"))
+
     def _path(self, kind: str, key: str) -> Path:
         return self.folder.joinpath("store", kind, f"{key}.npz")
 
     def _record(self, path: Path) -> Record | None:
-        """A file's record. Its checksums are tested again only when the file has changed."""
+        """A file's record. Its checksum is tested again only when the file has changed."""
         try:
             status = path.stat()
         except OSError:
@@ -146,3 +147,7 @@ class Store:
         if path not in self._checked or self._checked[path][0] != stamp:
             self._checked[path] = stamp, read_record(path)
         return self._checked[path][1]
+
+
+def _plain(grid: Grid) -> Record:
+    return vars(grid) | {"affine": grid.affine.tolist()}

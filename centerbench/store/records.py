@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from secrets import token_hex
 from typing import Any
 
 from centerbench.core.centerline import Centerline
@@ -25,6 +24,15 @@ class Prediction:
 
 
 @dataclass(frozen=True)
+class Scores:
+    """What one metric family made of one prediction."""
+
+    values: Mapping[str, float]
+    problem: str = ""
+    """Why the family failed, if it did. The values are then the worst."""
+
+
+@dataclass(frozen=True)
 class Outcome:
     """How one method fared on one case."""
 
@@ -36,17 +44,8 @@ class Outcome:
     limits: str = ""
     made: Mapping[str, Any] = field(default_factory=dict)
     """The case, its version, and each stage's parameters, seed, weights, source and libraries."""
-    token: str = field(default_factory=lambda: token_hex(8))
-    """Ties scores to this attempt, and not to an earlier one under the same key."""
-
-
-@dataclass(frozen=True)
-class Scores:
-    """What one metric family made of one prediction."""
-
-    values: Mapping[str, float]
-    problem: str = ""
-    """Why the family failed, if it did. The values are then the worst."""
+    scores: Mapping[str, Scores] = field(default_factory=dict)
+    """By the key of their family. They share the prediction's file, so they can never be another's."""
 
 
 @dataclass(frozen=True)

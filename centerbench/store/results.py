@@ -1,19 +1,18 @@
 """From a results folder to the `Results` that reports take."""
 
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 import pandas as pd
 
 from centerbench.core.errors import InputError
-from centerbench.core.results import LEADING_COLUMNS, CaseInfo, CaseView, MethodInfo, Results
+from centerbench.core.results import LEADING_COLUMNS, CaseInfo, MethodInfo, Results
 from centerbench.store.archive import digest
 from centerbench.store.folder import Store
-from centerbench.store.records import Outcome, Prediction, Protocol, Scores
+from centerbench.store.records import Outcome, Protocol
 
 logger = logging.getLogger(__name__)
-Result = tuple[Outcome, Mapping[str, Scores]]
 
 
 def read_results(store: Store, protocol: Protocol) -> Results:
@@ -21,32 +20,29 @@ def read_results(store: Store, protocol: Protocol) -> Results:
     case_keys: dict[str, str] = {}
     cases: list[CaseInfo] = []
     for key in protocol.cases:
-        if (case := store.case(key)) is None:
+        if (case := store.case_info(key)) is None:
             raise InputError(f"{store.folder} has lost the record of a case: repeat the `run` that wrote it")
-        case_keys[case[0].id] = key
-        cases.append(case[0])
+        case_keys[case.id] = key
+        cases.append(case)
 
     rows, methods, lines = {}, [], []
     for row in store.rows():
-        found = [r for key in protocol.cases if (r := _result(store, digest(row.key, key), protocol))]
+        found = [r for key in protocol.cases if (r := _scored(store, digest(row.key, key), protocol))]
         if len(found) < len(cases):
             message = "%s is left out, since it has results for %d of these %d cases: name it in --methods"
             logger.warning(message, row.info.name, len(found), len(cases))
             continue
         rows[row.info.name] = row
         methods.append(_as_run(row.info, found))
-        for info, (outcome, scores) in zip(cases, found, strict=True):
+        for info, outcome in zip(cases, found, strict=True):
             leading = (protocol.dataset.name, info.id, row.info.name, outcome.status)
             line = dict(zip(LEADING_COLUMNS, (*leading, outcome.seconds, outcome.peak_rss_mb), strict=True))
-            lines.append(line | {k: v for family in scores.values() for k, v in family.values.items()})
+            lines.append(line | {k: v for part in outcome.scores.values() for k, v in part.values.items()})
     if not rows:
         raise InputError(f"{store.folder} holds no finished method: repeat the `run` that wrote it")
 
-    def prediction(method: str, case: str) -> Prediction:
-        return store.prediction(digest(rows[method].key, case_keys[case]))
-
-    def view(case: str) -> CaseView | None:
-        return stored[1] if (stored := store.case(case_keys[case])) else None
+    def result(method: str, case: str) -> str:
+        return digest(rows[method].key, case_keys[case])
 
     frame = _without_unearned(pd.DataFrame(lines))
     columns = tuple(column for column in protocol.columns if column.key in frame)
@@ -57,20 +53,19 @@ def read_results(store: Store, protocol: Protocol) -> Results:
         tuple(cases),
         columns,
         frame[[*LEADING_COLUMNS, *(column.key for column in columns)]],
-        prediction=lambda method, case: prediction(method, case).centerline,
-        view=view,
-        precision_recall=lambda method, case: prediction(method, case).curve,
+        prediction=lambda method, case: store.centerline(result(method, case)),
+        view=lambda case: store.view(case_keys[case]),
+        precision_recall=lambda method, case: store.curve(result(method, case)),
         command="\n".join(dict.fromkeys(row.command for row in rows.values())),
     )
 
 
-def _result(store: Store, key: str, protocol: Protocol) -> Result | None:
-    if (outcome := store.outcome(key)) is None:
+def _scored(store: Store, key: str, protocol: Protocol) -> Outcome | None:
+    """An outcome with the scores of the protocol's families and no others, if it has them all."""
+    outcome = store.outcome(key)
+    if outcome is None or not outcome.scores.keys() >= set(protocol.families):
         return None
-    scores = store.scores(key, outcome)
-    if not scores.keys() >= set(protocol.families):
-        return None
-    return outcome, {family: scores[family] for family in protocol.families}
+    return replace(outcome, scores={family: outcome.scores[family] for family in protocol.families})
 
 
 def _without_unearned(frame: pd.DataFrame) -> pd.DataFrame:
@@ -81,14 +76,14 @@ def _without_unearned(frame: pd.DataFrame) -> pd.DataFrame:
     return frame
 
 
-def _as_run(info: MethodInfo, found: Sequence[Result]) -> MethodInfo:
+def _as_run(info: MethodInfo, found: Sequence[Outcome]) -> MethodInfo:
     """`info` with what only the finished cases can tell."""
     notes = list(info.notes)
-    if unscored := sum(any(family.problem for family in scores.values()) for _, scores in found):
+    if unscored := sum(any(family.problem for family in outcome.scores.values()) for outcome in found):
         notes.append(f"A metric failed on {unscored} of its cases, which hold that metric's worst score.")
     return replace(
         info,
         notes=tuple(notes),
-        hardware=" and ".join(sorted({outcome.hardware for outcome, _ in found})),
-        timed_alone=all(outcome.timed_alone for outcome, _ in found),
+        hardware=" and ".join(sorted({outcome.hardware for outcome in found})),
+        timed_alone=all(outcome.timed_alone for outcome in found),
     )

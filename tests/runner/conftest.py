@@ -40,6 +40,11 @@ def run(toys):
 
 
 @pytest.fixture
+def no_metrics(monkeypatch):
+    monkeypatch.setattr("centerbench.runner.running.load_families", lambda registry: [])
+
+
+@pytest.fixture
 def calls(toys):
     """Counts what the toys did since it was last asked."""
 

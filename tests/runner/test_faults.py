@@ -1,41 +1,21 @@
-import os
 import random
 import signal
-import sys
 import time
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import psutil
 import pytest
+from processes import alive, start, wait_for
 
-# Deliberately without a `__main__` guard, and with no metrics or figures, which are slow to start.
-SCRIPT = """
-import sys, centerbench
+from centerbench import InputError
 from centerbench.runner import running
-running.load_families = lambda registry: []
-running.plan(sys.argv[1], "bars:count=8", running.RunOptions(plugins="toys", out="out")).execute()
-"""
+from centerbench.runner.family import SEARCH_SECONDS
+from centerbench.runner.workers import Limits, Workers
+from centerbench.store.folder import Store
 
-
-def wait_for(condition):
-    deadline = time.monotonic() + 120
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
-
-
-def alive(process):
-    try:
-        return process.status() != psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return False
-
-
-def start(methods):
-    Path("script.py").write_text(SCRIPT)
-    root = str(Path(__file__).parents[2])
-    return psutil.Popen([sys.executable, "script.py", methods], env=os.environ | {"PYTHONPATH": root})
+COST = ["seconds", "peak_rss_mb"]
 
 
 def test_each_fault_is_one_case_s_status_and_the_run_goes_on(run, calls):
@@ -63,17 +43,22 @@ def test_each_fault_is_one_case_s_status_and_the_run_goes_on(run, calls):
     ("fault", "status", "limit"),
     [("hang", "timeout", {"timeout": 2}), ("memory", "out_of_memory", {"memory": 0.3})],
 )
-def test_a_limit_stops_a_method_and_its_verdict_is_kept(run, calls, monkeypatch, fault, status, limit):
-    monkeypatch.setattr("centerbench.runner.running.load_families", lambda registry: [])
+def test_a_limit_stops_a_method_and_its_verdict_is_kept(run, calls, no_metrics, fault, status, limit):
     assert run(f"faulty:fault={fault}", jobs=1, **limit).scores["status"].tolist() == ["ok", status, "ok"]
     for pid in (int(event.split()[1]) for event in calls() if event.startswith("child")):
         wait_for(lambda pid=pid: not (psutil.pid_exists(pid) and alive(psutil.Process(pid))))
     run(f"faulty:fault={fault}", jobs=1, **limit)
     assert not calls()
+    # With other threads the method may pass, so the verdict does not stand.
+    planned = running.plan(
+        f"faulty:fault={fault}", "bars", running.RunOptions(plugins="toys", out="out", threads=99, **limit)
+    )
+    again = []
+    planned.evaluation.complete(planned.cases, lambda cases, show: again.extend(c.id for c in cases.values()))
+    assert again == ["bar1"]
 
 
-def test_parallel_jobs_give_the_same_predictions_and_are_marked(run, monkeypatch):
-    monkeypatch.setattr("centerbench.runner.running.load_families", lambda registry: [])
+def test_parallel_jobs_give_the_same_predictions_and_are_marked(run, no_metrics):
     alone, together = run("cut+line"), run("cut+line", jobs=2, threads=1, out="other")
     for case in alone.cases:
         assert (
@@ -89,26 +74,48 @@ def test_no_process_or_scratch_file_outlives_the_run(toys, monkeypatch, how):
     monkeypatch.setenv("TMPDIR", str(scratch))
     command = start("faulty:fault=hang")
     wait_for(lambda: "child" in Path("calls").read_text())
+    time.sleep(4 * SEARCH_SECONDS)  # one of the children has left the worker's group
     family = command.children(recursive=True)
-    assert "sleep" in {process.name() for process in family}
+    assert [process.name() for process in family].count("sleep") == 2
     command.send_signal(how)
     command.wait(60)
-    wait_for(lambda: not any(map(alive, family)) and not any(scratch.glob("centerbench-*")))
+    wait_for(lambda: not any(map(alive, family)) and not any(scratch.iterdir()))
 
 
 def test_a_run_killed_at_random_moments_resumes_to_the_same_scores(run, calls):
     methods, chance = "cut:pause=0.03+line,line:shift=0,0,2", random.Random(0)
-    for stored in (2, 6, 10):
+    for stored, how in (2, signal.SIGKILL), (5, signal.SIGINT), (8, signal.SIGKILL), (11, signal.SIGKILL):
         command = start(methods)
         wait_for(lambda stored=stored: len(list(Path("out").glob("store/predictions/[!.]*"))) >= stored)
         time.sleep(chance.uniform(0, 0.05))
-        command.kill()
+        command.send_signal(how)
         command.wait(60)
     calls()
     resumed = run(methods, "bars:count=8").scores
-    assert calls()["line"] <= 6
-    undisturbed, cost = run(methods, "bars:count=8", out="other").scores, ["seconds", "peak_rss_mb"]
-    pd.testing.assert_frame_equal(resumed.drop(columns=cost), undisturbed.drop(columns=cost))
+    assert calls()["line"] <= 5
+    undisturbed = run(methods, "bars:count=8", out="other").scores
+    pd.testing.assert_frame_equal(resumed.drop(columns=COST), undisturbed.drop(columns=COST))
+
+
+def test_a_disk_that_fills_in_any_stored_file_loses_only_that_file(run, calls, monkeypatch):
+    undisturbed, write = run("line", out="other").scores, Path.write_bytes
+    calls()
+
+    def fill(path, content):
+        if "store" in path.parts and next(room, None) is None:
+            write(path, content[:50])
+            raise OSError(28, "No space left on device")
+        return write(path, content)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Path, "write_bytes", fill)
+        for files in 0, 1, 2, 3, 3:  # it fills in a case, a prediction, a case, a prediction and the protocol
+            room = iter(range(files))
+            with pytest.raises(OSError, match="No space"):
+                run("line")
+    pd.testing.assert_frame_equal(run("line").scores.drop(columns=COST), undisturbed.drop(columns=COST))
+    assert calls()["line"] == 3 + 2
+    assert not list(Path("out").rglob(".*"))
 
 
 def test_a_full_disk_is_no_verdict_on_the_method(run, monkeypatch):
@@ -121,6 +128,19 @@ def test_a_full_disk_is_no_verdict_on_the_method(run, monkeypatch):
     assert (run("line").scores["status"] == "ok").all()
 
 
+def test_a_stored_prediction_is_never_seen_without_its_scores(run, monkeypatch):
+    """Or a second run that replaced it would cost the first run its row."""
+    save, seen = Store.save_prediction, []
+
+    def save_and_look(store, key, *rest):
+        save(store, key, *rest)
+        seen.append(len(Store(store.folder).outcome(key).scores))
+
+    monkeypatch.setattr(Store, "save_prediction", save_and_look)
+    run("line")
+    assert seen == [2, 2, 2]
+
+
 def test_two_runs_share_a_folder(run, calls):
     commands = [start("line,cut"), start("line,cut+line")]
     assert [command.wait(120) for command in commands] == [0, 0]
@@ -128,3 +148,61 @@ def test_two_runs_share_a_folder(run, calls):
     scores = run("line,cut,cut+line", "bars:count=8").scores
     assert set(calls()) == {"load"}
     assert scores["f1_r1"].sum() == 16
+
+
+def test_a_worker_s_threads_are_fixed_before_numpy_loads(monkeypatch):
+    for name in "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS":
+        monkeypatch.setenv(name, "2")
+    code = """
+import numpy, threadpoolctl
+assert {pool["num_threads"] for pool in threadpoolctl.threadpool_info()} == {1}
+"""
+    with Workers(Limits(threads=1)) as workers, workers.lend() as worker:
+        assert worker.call(exec, code, {}, timeout=120).status == "ok"
+
+
+def test_memory_that_forked_children_share_counts_once():
+    code = """
+import os, time
+held = b"x" * 100_000_000
+for _ in range(3):
+    if not os.fork():
+        time.sleep(600)
+time.sleep(1.5)
+"""
+    with Workers(Limits(memory=0.3)) as workers, workers.lend() as worker:
+        assert worker.call(exec, code, {}, timeout=120).status == "ok"
+        growing = code.replace("time.sleep(600)", "own = held + b'y'; time.sleep(600)").replace("1.5", "600")
+        assert worker.call(exec, growing, {}, timeout=120).status == "out_of_memory"
+
+
+@pytest.mark.parametrize("name", ["line", "side"])
+def test_code_edited_during_a_run_is_not_stored_as_the_old_code_s(toys, name):
+    (toys / "side.py").write_text(
+        "from centerbench import Column, Metric\nclass Side(Metric):\n"
+        "    columns = (Column('side', 'Side', None, None),)\n"
+        "    def applies(self, comparison): return True\n"
+        "    def __call__(self, comparison): return {'side': 1}\n"
+    )
+    planned = running.plan("line", "bars", running.RunOptions(plugins=toys, out="out", jobs=0))
+    with (toys / f"{name}.py").open("a") as file:
+        file.write("EDITED = True\n")
+    with pytest.raises(InputError, match=f"of {name} .* changed during the run"):
+        planned.execute()
+    assert not Path("out/store/predictions").exists()
+
+
+def test_an_edited_volume_runs_again_and_no_other_does(run, calls, no_metrics):
+    def save(name, row):
+        array = np.zeros((12, 9, 8), bool)
+        array[1:11, row, 2] = True
+        np.save(f"masks/{name}.npy", array)
+
+    Path("masks").mkdir()
+    save("a", 1)
+    save("b", 2)
+    run("line", "masks")
+    calls()
+    save("b", 3)
+    assert run("line", "masks").prediction("line", "b").points[0, 1] == 3
+    assert calls() == {"line": 2}  # as it is and mirrored, since it has no reference

@@ -88,7 +88,7 @@ def test_a_mirrored_prediction_is_made_only_without_references(run, calls, toys)
     assert means(results, "gap") == {"line": 0, "line:shift=0,0,1": 4}
 
 
-@pytest.mark.parametrize("kind", ["predictions", "scores", "cases", "methods"])
+@pytest.mark.parametrize("kind", ["predictions", "cases", "methods"])
 @pytest.mark.parametrize("damage", ["cut", "flip"])
 def test_a_damaged_file_is_made_again(run, kind, damage):
     before = run("line").scores

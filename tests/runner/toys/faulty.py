@@ -1,8 +1,11 @@
 import ctypes
+import os
 import subprocess
 import sys
+import tempfile
 import time
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Literal
 
 import numpy as np
@@ -16,7 +19,9 @@ from ._shared import SHAPE, note
 class Faulty(Method[Mask, Centerline]):
     """Goes wrong on the second case."""
 
-    fault: Literal["raise", "exit", "segfault", "hang", "memory", "type", "warm_up", "hungry"] = "raise"
+    fault: Literal["raise", "exit", "segfault", "hang", "memory", "type", "warm_up", "hungry", "once"] = (
+        "raise"
+    )
 
     def __call__(self, mask):
         if mask.array.shape != SHAPE:
@@ -32,13 +37,20 @@ class Faulty(Method[Mask, Centerline]):
                 case "segfault":
                     ctypes.string_at(0)
                 case "hang":
-                    note(f"child {subprocess.Popen(['sleep', '600']).pid}")
+                    tempfile.mkdtemp()
+                    for apart in (False, True):
+                        child = subprocess.Popen(["sleep", "600"], start_new_session=apart)
+                        note(f"child {child.pid}")
                     ctypes.PyDLL(None).sleep(600)  # holds the GIL
                 case "memory":
                     held = np.ones(400_000_000, np.uint8)
                     time.sleep(600 * held[0].item())
                 case "hungry":
                     np.ones(100_000_000, np.uint8)
+                case "once" if not Path("stuck").exists():
+                    Path("pid").write_text(str(os.getpid()))
+                    Path("pid").rename("stuck")
+                    time.sleep(600)
                 case "type":
                     return mask
         return Centerline(mask.grid.to_world(np.argwhere(mask.array)[[0, -1]]), [[0, 1]])
