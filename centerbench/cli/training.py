@@ -35,5 +35,7 @@ def train(
     plugins: options.Plugins = None,
 ) -> None:
     """Train learned methods. The same command resumes."""
-    centerbench.train(**options.given_for_data(locals()))
+    for name, record in centerbench.train(**options.given_for_data(locals())).items():
+        if record.schedule:
+            printing.say(f"{name}: {record.schedule}.")
     printing.say(f"The weights are in {out}: give that folder to `run --weights`.")

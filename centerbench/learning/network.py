@@ -70,6 +70,12 @@ class Network(nn.Module, ABC, Generic[Out]):
         return whole
 
 
+def mixed_precision(device: torch.device) -> torch.autocast:
+    """bf16 has the range of float32, so gradients need no scaling. Cards before Ampere stay in float32."""
+    native = device.type == "cuda" and torch.cuda.get_device_capability(device) >= (8, 0)
+    return torch.autocast("cuda", torch.bfloat16, enabled=native)
+
+
 def voxel_loss(logits: Tensor, target: Tensor) -> Tensor:
     """Dice plus cross-entropy. Both are relative to the target's size, since few voxels lie on a line."""
     logits = logits.float()  # bf16 cannot tell probabilities near 1 apart

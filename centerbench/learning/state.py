@@ -12,7 +12,7 @@ import torch
 from centerbench.core.training import TrainingRecord
 from centerbench.core.volume import Array
 from centerbench.learning.examples import Example
-from centerbench.learning.network import Network
+from centerbench.learning.network import Network, mixed_precision
 from centerbench.learning.weights import Header, fingerprint, read_header, read_tensors, write_weights
 
 
@@ -36,7 +36,7 @@ class State:
         self.optimizer.zero_grad()
         losses = []
         for part in parts:
-            with _mixed_precision(self.network.threshold.device):
+            with mixed_precision(self.network.threshold.device):
                 loss = self.network.train().loss(part) * (len(part) / sum(map(len, parts)))
             loss.backward()
             losses.append(loss.detach())
@@ -115,9 +115,3 @@ def _optimizer(network: Network[Any]) -> torch.optim.Optimizer:
         },
     ]
     return torch.optim.AdamW(groups, betas=schedule.betas, weight_decay=schedule.weight_decay, fused=True)
-
-
-def _mixed_precision(device: torch.device) -> torch.autocast:
-    """bf16 has the range of float32, so gradients need no scaling. Cards before Ampere stay in float32."""
-    native = device.type == "cuda" and torch.cuda.get_device_capability(device) >= (8, 0)
-    return torch.autocast("cuda", torch.bfloat16, enabled=native)

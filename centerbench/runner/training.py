@@ -62,8 +62,7 @@ def train(
             command = command_line("train", {"methods": stage, **options, "out": folder})
             report = _reporter(bars, name)
             record = records[name] = stage.method.train(replace(job, command=command, progress=report))
-            spent = f"{record.steps:,} steps in {record.minutes:.1f} minutes"
-            report(1.0, f"{spent} ({record.schedule})" if record.schedule else spent)
+            report(1.0, f"{record.steps:,} steps in {record.minutes:.1f} minutes")
     return records
 
 
