@@ -8,8 +8,8 @@ from itertools import product
 from typing import Any
 
 from centerbench.core.errors import InputError
-from centerbench.registry.parameters import parameters
 from centerbench.registry.pipelines import read_pipeline
+from centerbench.registry.plugins import Registry
 from centerbench.report.voting.page import write_study
 from centerbench.report.voting.study import LITERAL, PAPER, Setting, Study
 from centerbench.runner.options import PathLike, data_options, open_registry
@@ -17,7 +17,7 @@ from centerbench.runner.running import RunOptions, plan, repeating
 from centerbench.runner.study import measure_study
 
 CASES = 8
-SAMPLES = (1, 3, 5, 10, 20, 40, 60, 100, "auto")
+SAMPLES: list[Any] = [1, 3, 5, 10, 20, 40, 60, 100, "auto"]
 """The standard study has these at the default steps, and `OTHER_STEPS`. All of both would take hours."""
 OTHER_STEPS = (*product((1, 10), (2, 4, 8, 16, 32)), (10, 100))
 _OPTIONS = {"data", "out", "split", "cases", "weights", "plugins", "device", "seed"}
@@ -42,18 +42,17 @@ def voting(
     """
     if unused := sorted(options.keys() - _OPTIONS):
         raise TypeError(f"voting() has no option {unused[0]!r}")
-    chosen = RunOptions(**{"cases": CASES, "out": "results/voting"} | options)
+    chosen = replace(RunOptions(cases=CASES, out="results/voting"), **options)
     device, registry = chosen.device.lower(), open_registry(chosen.plugins)
     if chosen.jobs > 1:
         raise InputError(f"--jobs {chosen.jobs} would let the timings disturb each other: use 1 or 0")
     if device.partition(":")[0] not in ("cpu", "cuda"):
         raise InputError(f"voting cannot time --device {chosen.device}: use cpu, cuda or cuda:N")
-    defaults = parameters(read_pipeline("vesselfusion", registry).stages[0].method)
-    default = Setting(defaults["samples"], defaults["steps"])
     listed = {"samples": _read("samples", samples), "steps": _read("steps", steps)}
     switches = {"paper": paper, "literal-loop": literal_loop}
     if literal_loop is None:
         literal_loop = device != "cpu" and paper is not False
+    default = _default(registry)
     settings = _settings(default, **listed, paper=paper, literal_loop=literal_loop)
 
     run = plan([setting.method for setting in settings], dataset, chosen)
@@ -67,6 +66,13 @@ def voting(
     write_study(study, out)
     print(f"Wrote {out / 'voting.md'}", file=sys.stderr)
     return study
+
+
+def _default(registry: Registry) -> Setting:
+    """That of the `small` preset for any weights: the other preset's is the paper's setting itself."""
+    method: Any = read_pipeline("vesselfusion", registry).stages[0].method
+    sampler = method.network("small").sampler
+    return Setting(sampler.samples, sampler.steps)
 
 
 def _read(option: str, values: Values | None) -> list[Any]:

@@ -69,7 +69,7 @@ def claims(folder: str | Path) -> list[Judgement]:
 
 
 def summary(judgements: Sequence[Judgement]) -> Table:
-    columns = {
+    columns: dict[str, Sequence[str]] = {
         "Claim": [judgement.claim.title for judgement in judgements],
         "Verdict": [judgement.verdict for judgement in judgements],
         "Why": [judgement.cause for judgement in judgements],
