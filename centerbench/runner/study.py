@@ -74,6 +74,7 @@ def _time(
     """A failure stops the study: as a worst score it would pass for an effect of the setting."""
     (step,), name, timeout = entry.steps, entry.info.name, evaluation.limits.timeout + PREPARATION_SECONDS
     reply = worker.call(time_step, step, case.inputs["image"], folder / "output", timeout=timeout)
+    step.check_unedited()
     if reply.bad_input:
         raise InputError(reply.problem)
     if reply.status != "ok":
@@ -95,26 +96,28 @@ def _time(
 
 def _results(run: Run, settings: Sequence[Setting], default: Setting, device: str) -> Results:
     evaluation, dataset = run.evaluation, run.protocol.dataset
-    store, keys, rows = evaluation.store, {}, []
-    cases = {case.id: stored for key, case in run.cases.items() if (stored := store.case(key))}
-    for setting, entry in zip(settings, evaluation.entries, strict=True):
-        for case_key, case in run.cases.items():
-            key = keys[setting.method, case.id] = digest(entry.key, case_key)
-            if (outcome := store.outcome(key)) is None or case.id not in cases:
-                raise InputError(f"{store.folder} has lost a result of {case.id}: repeat the command")
-            leading = dataset.name, case.id, setting.method, "ok", outcome.seconds, outcome.peak_rss_mb
+    store, rows = evaluation.store, []
+    methods = {entry.info.name: entry.key for entry in evaluation.entries}
+    keys = {case.id: key for key, case in run.cases.items()}
+    cases = {case: info for case, key in keys.items() if (info := store.case_info(key))}
+    for setting in settings:
+        for case, key in keys.items():
+            if (outcome := store.outcome(digest(methods[setting.method], key))) is None or case not in cases:
+                raise InputError(f"{store.folder} has lost a result of {case}: repeat the command")
+            leading = dataset.name, case, setting.method, "ok", outcome.seconds, outcome.peak_rss_mb
             row = dict(zip(LEADING_COLUMNS, leading, strict=True)) | asdict(setting)
             row |= {"default": setting == default, "device": device, **outcome.made["cost"]}
-            scores = store.scores(key, outcome)
-            rows.append(row | {k: v for f in evaluation.families for k, v in scores[f.key].values.items()})
+            for family in evaluation.families:
+                row |= outcome.scores[family.key].values
+            rows.append(row)
     return Results(
         dataset,
         run.protocol.split,
         tuple(replace(entry.info, hardware=evaluation.hardware) for entry in evaluation.entries),
-        tuple(info for info, _ in cases.values()),
+        tuple(cases.values()),
         tuple(column for family in evaluation.families for column in family.columns),
         pd.DataFrame(rows),
-        prediction=lambda method, case: store.prediction(keys[method, case]).centerline,
-        view=lambda case: cases[case][1],
+        prediction=lambda method, case: store.centerline(digest(methods[method], keys[case])),
+        view=lambda case: store.view(keys[case]),
         command=run.command,
     )
