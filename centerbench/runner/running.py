@@ -89,13 +89,9 @@ class Run:
         store.save_protocol(self.protocol)
 
         # pandas and matplotlib load only now, so that bad input is refused at once.
-        from centerbench.report.agreement import with_agreement
-        from centerbench.runner.leaderboards import write_files
-        from centerbench.store.results import read_results
+        from centerbench.runner.reporting import report_on
 
-        results = with_agreement(read_results(store, self.protocol))
-        write_files(results, store.folder, images=self.protocol.images)
-        return results
+        return report_on(store, self.protocol)
 
 
 def run(methods: str | Sequence[str] = (), dataset: PathLike | None = None, **options: Any) -> Results:

@@ -2,9 +2,10 @@
 
 import logging
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
+from typing import Any, TypeVar
 
 from centerbench.core.centerline import Centerline
 from centerbench.core.dataset import DatasetInfo
@@ -26,6 +27,7 @@ from centerbench.store.archive import (
 )
 from centerbench.store.records import Outcome, Prediction, Protocol, Row, Scores
 
+T = TypeVar("T")
 logger = logging.getLogger(__name__)
 
 
@@ -40,17 +42,13 @@ class Store:
     """Every reader gives `None` for a file that is missing or damaged."""
 
     folder: Path
-    _checked: dict[Path, tuple[object, Record | None]] = field(
-        default_factory=dict, compare=False, repr=False
-    )
+    _checked: dict[Path, tuple[object, Any]] = field(default_factory=dict, compare=False, repr=False)
 
     def save_prediction(self, key: str, outcome: Outcome, prediction: Prediction) -> None:
         write_archive(self._path("predictions", key), asdict(outcome), flatten(**vars(prediction)))
 
     def outcome(self, key: str) -> Outcome | None:
-        if (record := self._record(self._path("predictions", key))) is None:
-            return None
-        return Outcome(**record | {"scores": {k: Scores(**found) for k, found in record["scores"].items()}})
+        return self._read(self._path("predictions", key), _as_outcome)
 
     def scores(self, key: str, outcome: Outcome) -> Mapping[str, Scores]:
         return outcome.scores
@@ -73,14 +71,14 @@ class Store:
         write_archive(self._path("cases", key), record, arrays)
 
     def case_info(self, key: str) -> CaseInfo | None:
-        record = self._record(self._path("cases", key))
-        return CaseInfo(**record["info"] | {"grid": as_grid(record["info"]["grid"])}) if record else None
+        known = self._read(self._path("cases", key), _as_case)
+        return known[0] if known else None
 
     def view(self, key: str) -> CaseView | None:
-        if (record := self._record(path := self._path("cases", key))) is None:
+        if (known := self._read(path := self._path("cases", key), _as_case)) is None:
             return None
         projections = tuple((read_part(path, "projections") or {}).values())
-        return CaseView(as_centerline(read_part(path, "reference")), as_grid(record["image"]), projections)
+        return CaseView(as_centerline(read_part(path, "reference")), known[1], projections)
 
     def case(self, key: str) -> tuple[CaseInfo, CaseView] | None:
         info, view = self.case_info(key), self.view(key)
@@ -92,33 +90,19 @@ class Store:
     def rows(self) -> list[Row]:
         rows = []
         for path in (self.folder / "store" / "methods").glob("[!.]*.npz"):
-            if (record := self._record(path)) is None:
+            if row := self._read(path, _as_row):
+                rows.append(row)
+            else:
                 logger.warning(
                     "%s is damaged: a method is left out until you name it in --methods again", path
                 )
-                continue
-            info = record["info"]
-            training = [TrainingRecord(**r | {"sources": tuple(r["sources"])}) for r in info["training"]]
-            method = MethodInfo(**info | {"notes": tuple(info["notes"]), "training": tuple(training)})
-            rows.append(
-                Row(method, record["key"], tuple(record["unseen"]), record["command"], record["added"])
-            )
         return sorted(rows, key=lambda row: row.added)
 
     def save_protocol(self, protocol: Protocol) -> None:
         write_archive(self._path("", "protocol"), asdict(protocol))
 
     def protocol(self) -> Protocol | None:
-        if (record := self._record(self._path("", "protocol"))) is None:
-            return None
-        return Protocol(
-            DatasetInfo(**record["dataset"]),
-            record["split"],
-            tuple(record["cases"]),
-            tuple(record["families"]),
-            tuple(Column(**column) for column in record["columns"]),
-            record["images"],
-        )
+        return self._read(self._path("", "protocol"), _as_protocol)
 
     def save_log(self, method: str, case: str, text: str) -> Path:
         """Keep what a method printed on a case. With no text, an earlier attempt's log is removed."""
@@ -137,16 +121,44 @@ class Store:
     def _path(self, kind: str, key: str) -> Path:
         return self.folder.joinpath("store", kind, f"{key}.npz")
 
-    def _record(self, path: Path) -> Record | None:
-        """A file's record. Its checksum is tested again only when the file has changed."""
+    def _read(self, path: Path, build: Callable[[Record], T]) -> T | None:
+        """What `build` makes of a file's record. The file is read again only when it has changed."""
         try:
             status = path.stat()
         except OSError:
             return None
         stamp = status.st_ino, status.st_mtime_ns, status.st_size
         if path not in self._checked or self._checked[path][0] != stamp:
-            self._checked[path] = stamp, read_record(path)
+            record = read_record(path)
+            self._checked[path] = stamp, None if record is None else build(record)
         return self._checked[path][1]
+
+
+def _as_outcome(record: Record) -> Outcome:
+    return Outcome(**record | {"scores": {key: Scores(**found) for key, found in record["scores"].items()}})
+
+
+def _as_case(record: Record) -> tuple[CaseInfo, Grid]:
+    """With the image's grid."""
+    return CaseInfo(**record["info"] | {"grid": as_grid(record["info"]["grid"])}), as_grid(record["image"])
+
+
+def _as_row(record: Record) -> Row:
+    info = record["info"]
+    training = tuple(TrainingRecord(**r | {"sources": tuple(r["sources"])}) for r in info["training"])
+    method = MethodInfo(**info | {"notes": tuple(info["notes"]), "training": training})
+    return Row(**record | {"info": method, "unseen": tuple(record["unseen"])})
+
+
+def _as_protocol(record: Record) -> Protocol:
+    return Protocol(
+        DatasetInfo(**record["dataset"]),
+        record["split"],
+        tuple(record["cases"]),
+        tuple(record["families"]),
+        tuple(Column(**column) for column in record["columns"]),
+        record["images"],
+    )
 
 
 def _plain(grid: Grid) -> Record:

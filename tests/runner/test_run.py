@@ -63,6 +63,24 @@ def test_only_what_a_change_affects_runs_again(run, calls, toys):
     assert calls() == {"load": 3, "line": 3}
 
 
+def test_reports_are_drawn_again_only_if_something_changed(run, toys, capsys):
+    def drawn(methods="line,faulty:fault=hungry", **options):
+        results = run(methods, "bars:references=false", **options)
+        return "Wrote" in capsys.readouterr().err, results
+
+    (first, before), (second, after) = drawn(), drawn()
+    assert (first, second) == (True, False)
+    assert before.scores["agreement"].min() > 0.99
+    assert before.columns == after.columns
+    pd.testing.assert_frame_equal(before.scores, after.scores)
+    Path("out/scores.csv").write_text("cut short")
+    assert drawn()[0]
+    assert drawn(images=False)[0]
+    assert drawn("line:shift=0,0,1", images=False)[0]
+    add_metric(toys, "side", "1")
+    assert drawn("line:shift=0,0,1", images=False)[0]
+
+
 def test_a_new_metric_scores_stored_predictions_of_earlier_runs(run, calls, toys):
     run("line")
     calls()

@@ -1,0 +1,54 @@
+"""The end of a run: its reports, which are drawn again only if they or what they show have changed."""
+
+import sys
+from dataclasses import asdict, replace
+from pathlib import Path
+
+import pandas as pd
+
+from centerbench import report
+from centerbench.core.metric import Column
+from centerbench.core.results import Results
+from centerbench.registry.source import library_source
+from centerbench.report.agreement import with_agreement
+from centerbench.runner import leaderboards
+from centerbench.store.archive import digest, read_record, write_archive
+from centerbench.store.folder import Store
+from centerbench.store.records import Protocol
+from centerbench.store.results import read_results
+
+
+def report_on(store: Store, protocol: Protocol) -> Results:
+    """The folder's results, with the columns that reports work out for data with no reference."""
+    results, stamp = read_results(store, protocol), store.folder / "store" / "reports.npz"
+    shown = digest(
+        asdict(protocol),
+        [(row.key, row.command) for row in store.rows()],
+        list(map(asdict, results.methods)),
+        pd.util.hash_pandas_object(results.scores).to_numpy(),
+        asdict(library_source(leaderboards.__name__)),
+        Path(report.__file__).with_name("page"),
+    )
+    if (record := read_record(stamp)) and record["key"] == digest(shown, _files(store.folder)):
+        print(f"The reports in {store.folder} are up to date", file=sys.stderr)
+        columns = (*results.columns, *(Column(**column) for column in record["columns"]))
+        return replace(results, columns=columns, scores=results.scores.assign(**record["scores"]))
+
+    whole = with_agreement(results)
+    leaderboards.write_files(whole, store.folder, images=protocol.images)
+    added = whole.columns[len(results.columns) :]
+    derived = {
+        "columns": list(map(asdict, added)),
+        "scores": {c.key: whole.scores[c.key].tolist() for c in added},
+    }
+    write_archive(stamp, {"key": digest(shown, _files(store.folder)), **derived})
+    return whole
+
+
+def _files(folder: Path) -> dict[str, tuple[int, int]]:
+    found = {
+        path.name: path.stat()
+        for path in (*folder.glob("[!.]*"), *folder.glob("figures/[!.]*"))
+        if path.is_file()
+    }
+    return {name: (status.st_size, status.st_mtime_ns) for name, status in found.items()}
