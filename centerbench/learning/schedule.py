@@ -23,6 +23,11 @@ class Schedule:
     epochs: int | None = None
     """Each is as many patches as there are training cases. `None` leaves the budget to the minutes."""
     validations: int = 4
+    settling: float = 0.0
+    """The last share of training, in which batch norm uses its running statistics as it will in prediction.
+
+    Those of a very small batch differ too much from them.
+    """
 
 
 SMALL = Schedule()

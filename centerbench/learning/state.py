@@ -29,15 +29,18 @@ class State:
     def __post_init__(self) -> None:
         self.optimizer = _optimizer(self.network)
 
-    def step(self, parts: Sequence[Sequence[Example]], rate: float) -> float:
+    def step(self, parts: Sequence[Sequence[Example]], rate: float, *, settled: bool = False) -> float:
         """One update from a batch, whose parts go through the network in turn to bound the memory."""
         for group in self.optimizer.param_groups:
             group["lr"] = rate * group["peak"]
         self.optimizer.zero_grad()
+        for module in self.network.train().modules():
+            if settled and isinstance(module, torch.nn.BatchNorm3d):
+                module.eval()
         losses = []
         for part in parts:
             with mixed_precision(self.network.threshold.device):
-                loss = self.network.train().loss(part) * (len(part) / sum(map(len, parts)))
+                loss = self.network.loss(part) * (len(part) / sum(map(len, parts)))
             loss.backward()
             losses.append(loss.detach())
         torch.nn.utils.clip_grad_norm_(self.network.parameters(), 1.0, error_if_nonfinite=True)

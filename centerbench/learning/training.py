@@ -66,7 +66,7 @@ def train(name: str, build: Callable[[Preset], Network[Any]], job: TrainingJob) 
     while done < 1:
         batch = _batch(pool, working, network, rng)
         wall, cpu = time.perf_counter(), time.process_time()
-        loss = state.step(batch, min((done + 1e-3) / WARM_UP, 1 - done))
+        loss = state.step(batch, min((done + 1e-3) / WARM_UP, 1 - done), settled=done > 1 - schedule.settling)
         wall, cpu = time.perf_counter() - wall, time.process_time() - cpu
         # Waiting for a busy processor is not charged, or it would cut one method's training short.
         state.seconds += min(wall, cpu) if job.device == "cpu" else wall
