@@ -17,6 +17,8 @@ from centerbench.geometry.boxes import Box
 T = TypeVar("T")
 _BATCH = 8
 """Tasks that Dask gets at a time for each thread. It bounds the inputs and results that are held."""
+_MOST_AT_ONCE = 4
+"""Blocks in one process. The filters spread each over all cores, so more would mostly cost memory."""
 
 
 @dataclass(frozen=True)
@@ -64,15 +66,17 @@ class Workspace:
 
     def scratch(self, shape: tuple[int, ...], dtype: DTypeLike, chunks: tuple[int, ...]) -> Scratch:
         import zarr
+        from zarr.codecs import BloscCodec
 
         path = self.folder / f"{secrets.token_hex(8)}.zarr"
-        codec = zarr.codecs.BloscCodec(cname="lz4", clevel=1, shuffle="shuffle")
+        codec = BloscCodec(cname="lz4", clevel=1, shuffle="shuffle")
         zarr.create_array(path, shape=shape, dtype=dtype, chunks=chunks, compressors=codec)
         return Scratch(path)
 
     def run(self, tasks: Iterable[Task[T]]) -> Iterator[T]:
         """The results in order. Here, as many tasks run at once as half of the memory holds."""
-        import dask
+        from dask.base import compute
+        from dask.delayed import delayed
 
         waiting = iter(tasks)
         while batch := list(islice(waiting, _BATCH * self.threads)):
@@ -82,11 +86,13 @@ class Workspace:
                     f"one block with its overlap needs {most / 1e9:.3g} GB, past the limit of --memory "
                     f"{self.memory / 1e9:.3g}: raise it, or give a --block below {self.side}"
                 )
-            graph = [dask.delayed(task.work, pure=False)() for task in batch]
+            graph = [delayed(task.work, pure=False)() for task in batch]
             if self.client:
-                yield from dask.compute(*graph, scheduler=self.client)
+                yield from compute(*graph, scheduler=self.client)
                 continue
             # With a pool of our own, no task is still running once an error has come through.
-            with ThreadPoolExecutor(max(1, min(self.threads, int(self.memory / 2 / most)))) as pool:
-                results = dask.compute(*graph, scheduler="threads", pool=pool)
+            with ThreadPoolExecutor(
+                max(1, min(self.threads, _MOST_AT_ONCE, int(self.memory / 2 / most)))
+            ) as pool:
+                results = compute(*graph, scheduler="threads", pool=pool)
             yield from results

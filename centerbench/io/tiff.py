@@ -6,6 +6,7 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
@@ -13,7 +14,7 @@ from xml.etree import ElementTree
 import numpy as np
 import tifffile
 
-from centerbench.core.errors import InputError, require
+from centerbench.core.errors import InputError
 from centerbench.core.volume import Array, Unit, Volume
 from centerbench.geometry.boxes import Box
 from centerbench.io.guards import check_voxels, damaged, reading
@@ -37,9 +38,11 @@ def read(path: Path, *, voxels: bool = True) -> StoredVolume:
             array = (stack.asarray() if voxels else blank(stack.shape, stack.dtype)).transpose(order)
             page = stack.keyframe
             size = (*array.shape[:2], page.tiledepth if page.is_tiled else page.imagedepth)
-            chunks = Chunks(partial(_stack_part, path), size)
+            chunks = Chunks(partial(_stack_part, path), size) if find_spec("zarr") else None
         elif len(tiff.pages) > 1 or frame:  # pages appended one by one each form a series
             array, chunks = _layered(tiff.pages.first, len(tiff.pages), partial(_pages, path), voxels)
+        elif (tiff.imagej_metadata or {}).get("images", 1) > 1:  # above 4 GB, ImageJ lists only one page
+            raise damaged("it is too small for the images that its header counts")
         else:
             raise InputError("it is a single 2D image: pass a stack, or the folder that holds the slices")
         placement = np.eye(4)
@@ -128,7 +131,8 @@ def _stacks(tiff: Any) -> list[Any]:
 
 
 def _stack_part(path: Path, box: Box) -> Array:
-    zarr = require("zarr", "cluster")
+    import zarr
+
     with _opened(path) as tiff:
         stack = _stacks(tiff)[0]
         order = _axis_order(stack.axes)

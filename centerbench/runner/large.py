@@ -2,10 +2,12 @@
 
 import logging
 import math
+import os
 import shutil
 import time
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing, contextmanager, nullcontext
+from dataclasses import dataclass, replace
 from importlib.util import find_spec
 from itertools import takewhile
 from pathlib import Path
@@ -24,6 +26,7 @@ from centerbench.registry.pipelines import Stage, signature
 from centerbench.registry.plugins import Registry
 from centerbench.runner.batch import BadFile, Extraction, Line, _file_work
 from centerbench.runner.chains import chains
+from centerbench.runner.cluster import _connected
 from centerbench.runner.jobs import Parcel, pack
 from centerbench.runner.measures import measures
 from centerbench.runner.workers import Worker
@@ -98,7 +101,7 @@ class LargeExtraction(Extraction):
             return None
         header = volumes.describe(source)
         voxels = math.prod(header.array.shape[:3])
-        if not self._forced and voxels * VOXEL_BYTES <= min(memory, WHOLE_BYTES):
+        if not self._forced and voxels * VOXEL_BYTES <= min(memory / 2, WHOLE_BYTES):
             return None
         size = f"{source}: its {'×'.join(map(str, header.array.shape[:3]))} voxels"
         too_large = f"{size} are too many to load within --memory {memory / 1e9:.3g}"
@@ -113,13 +116,9 @@ class LargeExtraction(Extraction):
             require(module, "cluster")
         if not fits and not header.chunks:
             raise InputError(f"{too_large}, and only Zarr and TIFF are read in parts: save it as one of them")
-        gives = self.entry.info.gives
-        streamed = extension(target) in ZARR and gives != "centerline"
-        if (
-            extension(target) in volumes.WRITABLE
-            and not streamed
-            and voxels * (8 if gives == "volume" else 2) > memory
-        ):
+        gives, ending = self.entry.info.gives, extension(target)
+        loads_result = ending in volumes.WRITABLE and (ending not in ZARR or gives == "centerline")
+        if loads_result and 2 * voxels * (4 if gives == "volume" else 1) > memory:
             remedy = "a graph format such as .obj" if gives == "centerline" else ".ome.zarr"
             raise InputError(f"{too_large}, as writing {target.name} would: use {remedy}")
         how = self._how(source)
@@ -134,7 +133,8 @@ class LargeExtraction(Extraction):
         timeout = limits.timeout * (max(1, math.prod(grid.shape) / 1e9) if self.timeout_grows else 1)
         logger.warning("%s: working in blocks of %d³ voxels", source, side)
         line: Line = {"case": stem(source), "status": "ok", "unit": grid.unit}
-        with chains(worker) as shared:
+        # The worker ends first, so that it cannot write into the folder while that is removed.
+        with chains(worker) as shared, closing(worker):
             workspace = Workspace(shared.folder / "blocks", side, limits.memory_bytes, limits.thread_count)
             arguments = stages, source, self._how(source), workspace, self.scheduler, shared.folder / "result"
             started = time.perf_counter()
@@ -151,6 +151,7 @@ class LargeExtraction(Extraction):
                 if trace.status != "ok":
                     return line | {"status": trace.status, "problem": trace.problem}, trace.log
                 result, seconds = (reply.value, *trace.outputs)[-1].open(), seconds + trace.seconds
+                result = replace(result, unit=grid.unit)
                 with _file_work():
                     line |= measures(result, grid)
                     claim()
@@ -167,19 +168,30 @@ def run_blocks(
     stages: Sequence[Stage], source: Path, how: Line, workspace: Workspace, scheduler: str | None, out: Path
 ) -> Parcel | int:
     """Leave at `out` a graph and give its parcel, or an OME-Zarr and give its count of set voxels."""
-    file = (open_mask if stages[0].forms[0] == "mask" else open_volume)(source, **how)
+    open_file = open_mask if stages[0].forms[0] == "mask" else open_volume
     try:
-        value: BlockVolume | Centerline = copied(file, workspace)
-        del file
-        for stage in stages:
-            assert is_blockwise(stage.method) and isinstance(value, BlockVolume)
-            value = stage.method.in_blocks(value)
+        with _on_cluster(workspace, scheduler) if scheduler else nullcontext(workspace) as workspace:
+            value: BlockVolume | Centerline = copied(open_file(source, **how), workspace)
+            for stage in stages:
+                assert is_blockwise(stage.method) and isinstance(value, BlockVolume)
+                value = stage.method.in_blocks(value)
         return write_zarr(value, out) if isinstance(value, BlockVolume) else pack(value, out)
     except OSError as error:
         raise InputError(
             f"its scratch data cannot be kept in {workspace.folder} ({error.strerror}): "
             "set TMPDIR to a folder with more room"
         ) from error
+
+
+@contextmanager
+def _on_cluster(workspace: Workspace, scheduler: str) -> Iterator[Workspace]:
+    with _connected(scheduler) as client:
+        home = workspace.folder.parent
+        if blind := [address for address, seen in client.run(os.path.isdir, home).items() if not seen]:
+            raise InputError(
+                f"the Dask worker {blind[0]} cannot see {home}: set TMPDIR to a folder that machines share"
+            )
+        yield replace(workspace, threads=sum(client.nthreads().values()), client=client)
 
 
 def _takes_voxels(stage: Stage) -> bool:

@@ -37,6 +37,23 @@ def test_a_worker_gives_the_whole_volume_result_in_blocks(caplog):
     assert blocks | {"seconds": 0} == whole | {"seconds": 0} and whole["ends"] == 3
 
 
+def test_a_cluster_gives_the_same_graph():
+    distributed = pytest.importorskip("distributed")
+    options = {
+        "host": "127.0.0.1",
+        "dashboard_address": "127.0.0.1:0",
+        "scheduler_kwargs": {"dashboard": False},
+    }
+    method = "frangi:max_scale=1+otsu+lee"
+    with distributed.LocalCluster(
+        n_workers=1, threads_per_worker=1, worker_dashboard_address=None, **options
+    ) as cluster:
+        extract("image.ome.zarr", method, "there.obj", block=16, scheduler=cluster.scheduler_address, jobs=0)
+        assert cluster.scheduler.n_tasks >= 8 * 4  # eight passes over four blocks
+    extract("image.ome.zarr", method, "here.obj", jobs=0)
+    assert canonical(read_centerline("there.obj")) == canonical(read_centerline("here.obj"))
+
+
 def test_blocks_are_chosen_when_memory_is_short(small_parts, caplog):
     array = np.zeros((30, 40, 500), np.uint8)
     array[10:13, 20:23] = 200

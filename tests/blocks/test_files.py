@@ -9,6 +9,7 @@ from vessels import tree_image, tree_mask
 from centerbench import InputError
 from centerbench.io import read_grid, read_mask, read_volume, volume_files, write_volume
 from centerbench.io.fingerprints import content_hash, revision
+from centerbench.io.guards import reading
 from centerbench.io.parts import open_mask, open_volume
 
 STACK = np.random.default_rng(0).integers(0, 60000, (9, 20, 35)).astype(np.uint16)  # z, y, x
@@ -155,6 +156,14 @@ WRITERS = {
 def test_parts_add_up_to_the_volume(tmp_path, small_parts, name):
     WRITERS[name](tmp_path / name)
     assert np.array_equal(assembled(open_volume(tmp_path / name, channel=0)), STACK.T)
+
+
+@pytest.mark.parametrize("name", ["plain.tif", "tiled.tif", "one_header.tif"])
+def test_a_tiff_that_is_cut_short_is_refused_in_parts(tmp_path, small_parts, name):
+    WRITERS[name](path := tmp_path / name)
+    path.write_bytes(path.read_bytes()[:-900])
+    with pytest.raises(InputError, match="cut short"), reading(path):
+        assembled(open_volume(path, channel=0))
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,7 @@
 """Each stage gives in blocks what it gives for the whole volume."""
 
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -141,3 +142,11 @@ def test_a_subclass_that_changes_the_method_loses_the_hook():
         False,
         False,
     ]
+
+
+def test_the_stage_of_the_manual_runs(split):
+    page = (Path(__file__).parents[2] / "docs/large-volumes.md").read_text("utf-8")
+    names = {}
+    exec(page.split("```python\n")[1].split("```")[0], names)
+    half, image = names["Half"](), Volume(np.arange(640).reshape(10, 8, 8))
+    assert np.array_equal(loaded(half.in_blocks(split(image, 8))), half(image).array)
