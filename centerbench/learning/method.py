@@ -82,7 +82,8 @@ class Learned(Method[Volume, Out]):
 
     def _design_settings(self) -> list[str]:
         """`FIELD=VALUE` for each field of the design that is not at its default."""
-        defaults = {field.name: field.default for field in fields(self)} if is_dataclass(self) else {}
+        declared = fields(self) if is_dataclass(self) else ()
+        defaults: dict[str, object] = {field.name: field.default for field in declared}
         values = {name: getattr(self, name) for name in (defaults if self.design is None else self.design)}
         return [f"{name}={value}" for name, value in values.items() if value != defaults[name]]
 
