@@ -23,7 +23,7 @@ from .regions import Region
 from .sampling import Condition, Sampler
 
 LEAST_LOG_ODDS, MOST_LOG_ODDS = -3.5, 8.0
-SHARPNESS = 1.5
+SHARPNESS = 2.0
 """Multiplies the log odds in sampling, so that fewer rows stray to unlikely voxels."""
 ROWS_PER_VOXEL, SPARE_ROWS = 1.15, 8
 """The rows of a region, by the number of voxels that it is expected to hold."""
@@ -91,7 +91,7 @@ class Denoiser(nn.Module):
 
 
 class CandidateDiffusion(Diffusion):
-    thresholds = (0.2, 0.05, 0.1, 0.5)
+    thresholds = (0.2, 0.05, 0.1, 0.4)
     """The CNN's probability at which a voxel gets even odds. It sets how many voxels a sample holds."""
 
     def __init__(self, code: Code, sampler: Sampler, preset: Preset) -> None:

@@ -1,5 +1,6 @@
-"""A voxel of a tile as a row of numbers in [-1, 1], the first of which is a flag that the row is in use."""
+"""A voxel of a tile as a row of numbers in [-1, 1], the first of which says whether the row is in use."""
 
+import math
 from abc import ABC, abstractmethod
 
 import torch
@@ -13,6 +14,13 @@ CELL = SIDE // 2**BITS
 
 class Code(ABC):
     size: int
+    time_power: float
+    """Above 1, it spends more of the schedule at low noise."""
+
+    def gamma(self, time: Tensor) -> Tensor:
+        """The signal's share of the variance at a time in [0, 1]: the cosine schedule of Analog Bits."""
+        angle = (time**self.time_power + 0.0002) / 1.00025 * math.pi / 2
+        return angle.cos().square().clamp(max=1 - 1e-5)  # float32 would round it to 1
 
     def encode(self, voxels: Tensor) -> Tensor:
         """(N, 3) indices as (N, size) rows."""
@@ -39,6 +47,7 @@ class CoarseToFine(Code):
     """The bits of the voxel's cell, ±1 as in Analog Bits, and its offset in the cell."""
 
     size = 1 + 3 * BITS + 3
+    time_power = 1
 
     def _numbers(self, voxels: Tensor) -> Tensor:
         bits = (voxels // CELL)[..., None] >> torch.arange(BITS, device=voxels.device) & 1
@@ -55,6 +64,7 @@ class Plain(Code):
     """The voxel's coordinates in the tile."""
 
     size = 1 + 3
+    time_power = 2.5  # neighbours are 16 times closer than in the other code, and part at less noise
 
     def _numbers(self, voxels: Tensor) -> Tensor:
         return _normalised(voxels, SIDE)

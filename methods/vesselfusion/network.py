@@ -23,7 +23,7 @@ from centerbench.learning.tiling import SIDE, tiles
 from .codes import Code
 from .layers import WIDTH
 from .regions import Region
-from .sampling import SAMPLERS, Condition, Sampler, gamma, noised
+from .sampling import SAMPLERS, Condition, Sampler, noised
 from .voting import vote_on
 
 ROWS = 320
@@ -89,7 +89,7 @@ class Diffusion(Network[Centerline]):
         voxels = torch.cat([r.placed(r.voxels(target)) for r, target in zip(regions, targets, strict=True)])
         condition = self.condition(regions, len(voxels))
         clean = torch.cat([self.code.encode(voxels), self.code.padding(condition.rows - len(voxels), device)])
-        signal = gamma(torch.rand((), device=device))
+        signal = self.code.gamma(torch.rand((), device=device))
         noisy = noised(clean, torch.randn_like(clean), signal)
         return functional.mse_loss(condition.denoiser(1)(noisy[None], signal)[0], clean)
 
@@ -107,7 +107,7 @@ class Diffusion(Network[Centerline]):
         """The voxels of one centerline for each generator."""
         drawn: list[list[Array]] = [[np.empty((0, 3), np.int64)] for _ in generators]
         for condition, origin, low, high in encoded:
-            clean = self.sampler.draw(condition, generators, self.code.size, self.threshold.device)
+            clean = self.sampler.draw(condition, generators, self.code, self.threshold.device)
             for sample, rows in zip(drawn, clean, strict=True):
                 voxels = self.code.decode(rows).numpy()
                 sample.append(voxels[((voxels >= low) & (voxels < high)).all(axis=1)] + origin)

@@ -1,6 +1,5 @@
 """DDIM sampling of many centerlines at once."""
 
-import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -11,6 +10,8 @@ import torch
 from torch import Tensor
 
 from centerbench.core.training import Preset
+
+from .codes import Code
 
 Denoise = Callable[[Tensor, Tensor], Tensor]
 """From (K, L, size) noisy rows and γ to an estimate of the clean rows."""
@@ -41,24 +42,23 @@ class Sampler:
     literal_loop: bool = False
 
     def draw(
-        self, condition: Condition, generators: Sequence[np.random.Generator], size: int, device: torch.device
+        self,
+        condition: Condition,
+        generators: Sequence[np.random.Generator],
+        code: Code,
+        device: torch.device,
     ) -> Iterator[Tensor]:
         """Each generator's clean rows, on the CPU. Noise is made there too, the same for any device."""
         at_once = max(_pairs_at_once(device) // (condition.rows * (condition.rows + condition.keys)), 1)
         graphed = device.type == "cuda" and self.steps >= GRAPH_STEPS and not self.literal_loop
         for start in range(0, len(generators), at_once):
             chunk = generators[start : start + at_once]
-            noise = np.stack([rng.standard_normal((condition.rows, size), np.float32) for rng in chunk])
-            denoise = condition.denoiser(len(chunk))
-            yield from ddim(denoise, torch.as_tensor(noise, device=device), self.steps, graphed=graphed).cpu()
+            noise = np.stack([rng.standard_normal((condition.rows, code.size), np.float32) for rng in chunk])
+            denoise, rows = condition.denoiser(len(chunk)), torch.as_tensor(noise, device=device)
+            yield from ddim(denoise, rows, self.steps, code, graphed=graphed).cpu()
 
 
 SAMPLERS: dict[Preset, Sampler] = {"small": Sampler(10, 8), "paper": Sampler(100, 100)}
-
-
-def gamma(time: Tensor) -> Tensor:
-    """The signal's share of the variance at a time in [0, 1]: the cosine schedule of Analog Bits."""
-    return torch.cos((time + 0.0002) / 1.00025 * math.pi / 2) ** 2
 
 
 def noised(clean: Tensor, noise: Tensor, signal: Tensor) -> Tensor:
@@ -66,12 +66,12 @@ def noised(clean: Tensor, noise: Tensor, signal: Tensor) -> Tensor:
 
 
 @torch.inference_mode()
-def ddim(denoise: Denoise, noise: Tensor, steps: int, *, graphed: bool = False) -> Tensor:
+def ddim(denoise: Denoise, noise: Tensor, steps: int, code: Code, *, graphed: bool = False) -> Tensor:
     """Deterministic DDIM. It ends on the last clean estimate, as the noise estimate is 0/0 at time 0.
 
     A step changes its tensors in place and never waits for the device, so that a CUDA graph can replay it.
     """
-    signals = gamma(torch.linspace(1, 0, steps + 1, device=noise.device))
+    signals = code.gamma(torch.linspace(1, 0, steps + 1, device=noise.device))
     place = torch.arange(2, device=noise.device)
     rows, clean = noise.clone(), torch.empty_like(noise)
 

@@ -28,9 +28,11 @@ def randn(*shape):
     return torch.randn(shape, generator=torch.Generator().manual_seed(0))
 
 
-def untrained(voxels, odds, exclusive, samples):
-    candidates = Candidates(C2F.encode(voxels), torch.zeros(len(voxels), WIDTH), 1 / odds, exclusive)
-    return partial(Denoiser(C2F.size).eval(), candidates=candidates, memory=torch.ones(samples, 1, len(odds)))
+def untrained(voxels, odds, exclusive, samples, code=C2F):
+    candidates = Candidates(code.encode(voxels), torch.zeros(len(voxels), WIDTH), 1 / odds, exclusive)
+    return partial(
+        Denoiser(code.size).eval(), candidates=candidates, memory=torch.ones(samples, 1, len(odds))
+    )
 
 
 @cache
@@ -85,18 +87,22 @@ def test_competition_comes_closer_to_the_posterior_mean_of_a_set():
 def test_ddim_draws_from_the_prior():
     prior = torch.tensor([0.1, 0.2, 0.3, 0.4])
     drawn = C2F.decode(
-        ddim(untrained(VOXELS, prior, torch.zeros(4), 20), randn(20, 100, 16), 40).flatten(0, 1)
+        ddim(untrained(VOXELS, prior, torch.zeros(4), 20), randn(20, 100, 16), 40, C2F).flatten(0, 1)
     )
     shares = (drawn[:, None] == VOXELS).all(dim=2).float().mean(dim=0)
     assert shares.numpy() == pytest.approx(prior.numpy(), abs=0.04)
 
 
-def test_rows_avoid_each_other():
+@pytest.mark.parametrize(
+    ("name", "steps", "share"), [("c2f", 8, 0.9), ("plain", 8, 0.75), ("plain", 300, 0.9)]
+)
+def test_rows_avoid_each_other(name, steps, share):
     """Independent rows would cover 1 - 1/e of a line that has a voxel for each of them."""
-    line = torch.arange(60)[:, None] * torch.tensor([1, 1, 0])
-    samples = ddim(untrained(line, torch.full([60], 1e3), torch.ones(60), 5), randn(5, 60, 16), 8)
-    covered = [(C2F.decode(rows)[:, None] == line).all(dim=2).any(dim=0) for rows in samples]
-    assert torch.stack(covered).float().mean() > 0.9
+    code, line = CODES[name], torch.arange(60)[:, None] * torch.tensor([1, 1, 0])
+    denoise = untrained(line, torch.full([60], 1e3), torch.ones(60), 5, code)
+    samples = ddim(denoise, randn(5, 60, code.size), steps, code)
+    covered = [(code.decode(rows)[:, None] == line).all(dim=2).any(dim=0) for rows in samples]
+    assert torch.stack(covered).float().mean() > share
 
 
 @given(st.lists(st.lists(st.tuples(*[st.integers(0, 2)] * 3), max_size=15), min_size=1, max_size=6))
