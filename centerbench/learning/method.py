@@ -3,7 +3,7 @@
 import inspect
 from abc import abstractmethod
 from collections.abc import Callable
-from dataclasses import fields, is_dataclass
+from dataclasses import Field, fields, is_dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar, TypeVar, cast
 from urllib.parse import quote
@@ -82,8 +82,8 @@ class Learned(Method[Volume, Out]):
 
     def _design_settings(self) -> list[str]:
         """`FIELD=VALUE` for each field of the design that is not at its default."""
-        declared = fields(self) if is_dataclass(self) else ()
-        defaults: dict[str, object] = {field.name: field.default for field in declared}
+        declared: tuple[Field[object], ...] = fields(self) if is_dataclass(self) else ()
+        defaults = {field.name: field.default for field in declared}
         values = {name: getattr(self, name) for name in (defaults if self.design is None else self.design)}
         return [f"{name}={value}" for name, value in values.items() if value != defaults[name]]
 
