@@ -49,6 +49,16 @@ class Chains:
         return trace
 
     def _extend(self, trace: Trace, step: Step, source: Parcel) -> Trace:
+        used = bool(self.worker.prepared)
+        extended = self._attempt(trace, step, source)
+        if used and extended.status == "out_of_memory":
+            # What earlier methods and cases left in the worker is not this one's fault.
+            self.worker.close()
+            self.worker.unusable.pop(step.key, None)
+            return self._attempt(trace, step, source)
+        return extended
+
+    def _attempt(self, trace: Trace, step: Step, source: Parcel) -> Trace:
         limits = self.worker.limits
         reply, seconds = self._prepare(step, source), 0.0
         if reply.status == "ok":

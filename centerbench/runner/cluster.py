@@ -33,7 +33,7 @@ def complete_on(
 
     with _connected(scheduler) as client, scratch_folder(evaluation.store.folder) as folder:
         write_order(evaluation, split, folder)
-        names = [f"centerbench-{folder.name}-{key}" for key in cases]
+        names = [f"centerbench-{key}{folder.name}" for key in cases]
         waiting = client.map(task, [folder] * len(cases), list(cases), key=names, retries=RETRIES)
         case_of = dict(zip(names, cases.values(), strict=True))
         try:
@@ -59,18 +59,25 @@ def _connected(scheduler: Scheduler) -> Iterator[Any]:
             f"--scheduler {scheduler} cannot be reached ({error}): give the address that `dask scheduler` "
             "printed, such as tcp://HOST:8786"
         ) from error
-    with client:
+    try:
         # A cluster object may have jobs in a queue, or start them only on seeing tasks.
         if isinstance(scheduler, str) and not client.nthreads():
-            patience = require("dask", "cluster").config.get("distributed.comm.timeouts.connect")
-            logger.warning("%s has no workers: waiting %s for one", scheduler, patience)
-            try:
-                client.wait_for_workers(1, patience)
-            except TimeoutError as error:
-                raise InputError(
-                    f"--scheduler {scheduler} has no workers: start some with `dask worker {scheduler}`"
-                ) from error
+            _await_worker(client, scheduler)
         yield client
+    finally:
+        with distributed.utils.silence_logging_cmgr(logging.CRITICAL):  # a lost scheduler gives tracebacks
+            client.close()
+
+
+def _await_worker(client: Any, address: str) -> None:
+    patience = require("dask", "cluster").config.get("distributed.comm.timeouts.connect")
+    logger.warning("%s has no workers: waiting %s for one", address, patience)
+    try:
+        client.wait_for_workers(1, patience)
+    except TimeoutError as error:
+        raise InputError(
+            f"--scheduler {address} has no workers: start some with `dask worker {address}`"
+        ) from error
 
 
 def _as_completed(client: Any, futures: list[Any]) -> Iterator[Any]:
@@ -91,6 +98,8 @@ def _as_completed(client: Any, futures: list[Any]) -> Iterator[Any]:
 
 def _report(future: Any, case: str, show: Show) -> None:
     """Pass on what a case's deputy had to say. Nothing that goes wrong here is a method's doing."""
+    if future.cancelled():
+        raise InputError("the Dask scheduler has gone, or has dropped the run: repeat the command to resume")
     try:
         address, reply = future.result()
     except ImportError as error:
@@ -99,8 +108,8 @@ def _report(future: Any, case: str, show: Show) -> None:
         ) from error
     except Exception as error:
         raise InputError(
-            f"the cluster did not finish case {case} ({type(error).__name__}: {error}): see that the "
-            "scheduler runs and that its workers have the memory to load a case, then repeat the command"
+            f"the cluster did not finish case {case} ({type(error).__name__}: {error}): see that its "
+            "workers have the memory to load a case, then repeat the command"
         ) from error
     if reply.status != "ok":
         raise InputError(f"the Dask worker {address} stopped at case {case}: {reply.problem}")

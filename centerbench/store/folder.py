@@ -2,7 +2,7 @@
 
 import logging
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, TypeVar
@@ -50,9 +50,6 @@ class Store:
     def outcome(self, key: str) -> Outcome | None:
         return self._read(self._path("predictions", key), _as_outcome)
 
-    def scores(self, key: str, outcome: Outcome) -> Mapping[str, Scores]:
-        return outcome.scores
-
     def prediction(self, key: str) -> Prediction:
         """The prediction of a key that has an `outcome`. `centerline` and `curve` read one part of it."""
         mask, flipped = (read_part(self._path("predictions", key), part) for part in ("mask", "flipped"))
@@ -79,10 +76,6 @@ class Store:
             return None
         projections = tuple((read_part(path, "projections") or {}).values())
         return CaseView(as_centerline(read_part(path, "reference")), known[1], projections)
-
-    def case(self, key: str) -> tuple[CaseInfo, CaseView] | None:
-        info, view = self.case_info(key), self.view(key)
-        return (info, view) if info and view else None
 
     def save_row(self, row: Row) -> None:
         write_archive(self._path("methods", digest(row.info.name)), asdict(row))

@@ -204,6 +204,16 @@ def test_a_cluster_that_cannot_work_gives_one_message(cli, monkeypatch):
         assert "[cluster]" in said(f"--scheduler {empty.scheduler_address}")
 
 
+def test_a_run_waits_for_workers_and_ends_if_its_scheduler_does(run, no_metrics, monkeypatch, caplog):
+    monkeypatch.setattr(dispatch, "QUIET_SECONDS", 0.1)
+    with ThreadPoolExecutor() as background:
+        with started(0) as empty:
+            results = background.submit(run, "line", jobs=1, scheduler=empty)
+            wait_for(lambda: results.done() or "no workers now" in caplog.text)
+        with pytest.raises(InputError, match="scheduler has gone"):
+            results.result(120)
+
+
 def test_the_slurm_example_runs_its_job_script(run, no_metrics, monkeypatch):
     """There is no SLURM here: `sbatch` is a script that keeps the job and starts it on this machine."""
     pytest.importorskip("dask_jobqueue")

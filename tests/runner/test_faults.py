@@ -161,6 +161,11 @@ assert {pool["num_threads"] for pool in threadpoolctl.threadpool_info()} == {1}
         assert worker.call(exec, code, {}, timeout=120).status == "ok"
 
 
+def test_memory_that_another_method_keeps_is_not_held_against_this_one(run, no_metrics):
+    scores = run("faulty:fault=leak,faulty:fault=hungry", jobs=1, memory=0.3, cases=2).scores
+    assert scores["status"].tolist() == ["ok"] * 4
+
+
 def test_memory_that_forked_children_share_counts_once():
     code = """
 import os, time

@@ -14,14 +14,16 @@ from centerbench import Centerline, Mask, Method
 
 from ._shared import SHAPE, note
 
+KEPT = []
+
 
 @dataclass(frozen=True)
 class Faulty(Method[Mask, Centerline]):
     """Goes wrong on the second case."""
 
-    fault: Literal["raise", "exit", "segfault", "hang", "memory", "type", "warm_up", "hungry", "once"] = (
-        "raise"
-    )
+    fault: Literal[
+        "raise", "exit", "segfault", "hang", "memory", "type", "warm_up", "hungry", "leak", "once"
+    ] = "raise"
 
     def __call__(self, mask):
         if mask.array.shape != SHAPE:
@@ -47,6 +49,8 @@ class Faulty(Method[Mask, Centerline]):
                     time.sleep(600 * held[0].item())
                 case "hungry":
                     np.ones(100_000_000, np.uint8)
+                case "leak":
+                    KEPT.append(np.ones(190_000_000, np.uint8))
                 case "once" if not Path("stuck").exists():
                     Path("pid").write_text(str(os.getpid()))
                     Path("pid").rename("stuck")
