@@ -8,6 +8,8 @@ from centerbench.report import drawing
 from centerbench.report.document import Picture, counted
 from centerbench.report.drawing import MARKERS, PALETTE
 
+SHOWN_FROM = 0.8
+"""The share of the best F1 below which a setting would flatten the front."""
 _LABELS = {"f1_r1": "F1 (R=1) ↑", "betti0": "Betti-0 ↓"}
 
 
@@ -40,7 +42,8 @@ def against_cost(summary: pd.DataFrame) -> Picture | None:
     """Only F1 has a front: a setting that finds little also has few pieces."""
     if len(summary) < 2:
         return None
-    rows = summary.sort_values("seconds")
+    shown = (summary["f1_r1"] >= SHOWN_FROM * summary["f1_r1"].max()) | summary["default"]
+    rows = summary[shown].sort_values("seconds")
     best, default = rows[on_front(rows["f1_r1"].to_numpy())], rows[rows["default"]]
     figure = drawing.new_figure(9, 6.5)
     top, bottom = figure.subplots(2, sharex=True)
@@ -51,10 +54,9 @@ def against_cost(summary: pd.DataFrame) -> Picture | None:
             name = counted(steps, "step") + ", literal loop" * bool(literal)
             look = {"marker": MARKERS[index % len(MARKERS)], "color": PALETTE[index % len(PALETTE)]}
             handles[name] = axes.plot(part["seconds"], part[key], ls="", ms=6, **look)[0]
-        for samples, seconds, score in zip(rows["samples"], rows["seconds"], rows[key], strict=True):
-            axes.annotate(
-                str(samples), (seconds, score), (0, 7), textcoords="offset points", size=7, ha="center"
-            )
+            text = {"textcoords": "offset points", "size": 7, "ha": "center", "color": look["color"]}
+            for samples, seconds, score in zip(part["samples"], part["seconds"], part[key], strict=True):
+                axes.annotate(str(samples), (seconds, score), (0, -13 if index % 2 else 7), **text)
         ring = axes.plot(default["seconds"], default[key], "o", ms=11, mfc="none", mec="0.1", mew=1)[0]
         axes.set(ylabel=label, ymargin=0.1)
     bottom.set(xlabel="Median seconds per case", xlim=(rows["seconds"].min() / 2, rows["seconds"].max() * 2))
@@ -64,6 +66,8 @@ def against_cost(summary: pd.DataFrame) -> Picture | None:
         "Mean scores against time; the numbers are K. The line joins the settings whose F1 no quicker one "
         "reaches. Read Betti-0 beside F1: a setting that finds little also has few pieces."
     )
+    if not shown.all():
+        caption += f" Settings below {SHOWN_FROM:.0%} of the best F1 are in the tables only."
     return Picture("voting-front", caption, drawing.to_png(figure))
 
 
