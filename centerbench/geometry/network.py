@@ -62,7 +62,7 @@ def _trunks(anatomy: Anatomy, box: Array, rng: np.random.Generator) -> tuple[Arr
             links = np.concatenate([links, np.stack([first, first + 1], axis=1)])
             hubs, widths = np.concatenate([hubs, line]), np.concatenate([widths, radii[1:]])
             room -= volume
-        if room < 0.1 * anatomy.trunk_share * box.prod():
+        if room <= 0.1 * anatomy.trunk_share * box.prod():
             break
     return hubs, links, widths
 

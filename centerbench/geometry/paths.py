@@ -17,10 +17,11 @@ class Forest:
 
     distances: Array
     parents: Array
+    roots: Array
 
     @classmethod
     def grow(cls, links: csr_array, starts: Array) -> "Forest":
-        return cls(*dijkstra(links, indices=starts, return_predecessors=True, min_only=True)[:2])
+        return cls(*dijkstra(links, indices=starts, return_predecessors=True, min_only=True))
 
     def path_to(self, node: int) -> Array:
         return _climb(self.parents, node)

@@ -1,5 +1,7 @@
 """Removing spurs from a graph, and smoothing graphs and meshes."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from centerbench.core.centerline import Centerline
@@ -8,11 +10,16 @@ from centerbench.geometry.branches import packed_branches
 
 
 def prune_spurs(centerline: Centerline, radii: float, length: float = 0) -> Centerline:
-    """Drop end branches shorter than `length` or than `radii` times their junction's radius, repeatedly.
+    return centerline.select(~spur_nodes(centerline, radii, length))
+
+
+def spur_nodes(centerline: Centerline, radii: float, length: float) -> Array:
+    """Which nodes go as end branches under `length`, or `radii` times their junction's radius, are dropped.
 
     A junction keeps two branches, losing its shortest first, so pieces and loops stay and a vessel is
     never cut back from its tip. A branch that ends in a root stays too.
     """
+    gone = np.zeros(len(centerline.points), bool)
     while len(centerline.edges):
         nodes, offsets = packed_branches(centerline)
         degrees = centerline.degrees
@@ -36,8 +43,23 @@ def prune_spurs(centerline: Centerline, radii: float, length: float = 0) -> Cent
         dropped[spurs[rank < degrees[junction[spurs]] - 2]] = True
         keep = np.ones(len(degrees), bool)
         keep[nodes[np.repeat(dropped, np.diff(offsets))]] = False
-        centerline = centerline.select(keep | (degrees > 2))
-    return centerline
+        keep |= degrees > 2
+        gone[~gone] = ~keep
+        centerline = centerline.select(keep)
+    return gone
+
+
+def smoothed(centerline: Centerline, passes: int) -> Centerline:
+    """With each branch smoothed, and ends and junctions in place."""
+    arcs = np.concatenate([centerline.edges, centerline.edges[:, ::-1]])
+    # Weighting by nearness leaves a straight line alone, however unevenly it is sampled.
+    weights = 1 / np.tile(centerline.edge_lengths, 2).clip(1e-12)
+    free = centerline.degrees[arcs[:, 0]] == 2
+    moves = taubin(centerline.points, arcs[free], weights[free], passes) - centerline.points
+    if centerline.radii is not None:
+        # The corners of a sparsely sampled graph are real, so no node may leave its vessel.
+        moves *= np.minimum(1, centerline.radii / np.linalg.norm(moves, axis=1).clip(1e-12))[:, None]
+    return replace(centerline, points=centerline.points + moves)
 
 
 def taubin(points: Array, arcs: Array, weights: Array, passes: int) -> Array:

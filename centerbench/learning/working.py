@@ -27,7 +27,7 @@ class Working:
     @classmethod
     def of(cls, images: Iterable[Volume]) -> "Working":
         """The median voxel of these images."""
-        spacings, units, kinds = zip(*((np.sort(i.spacing), i.unit, _is_ct(i)) for i in images), strict=True)
+        spacings, units, kinds = zip(*((np.sort(i.spacing), i.unit, is_ct(i)) for i in images), strict=True)
         if len(set(units)) > 1:
             raise InputError(
                 f"the training images mix the units {' and '.join(sorted(set(units)))}: "
@@ -37,10 +37,10 @@ class Working:
 
     def prepare(self, image: Volume) -> Volume:
         """The normalised float32 image, in the same place in the world, on the grid that the network sees."""
-        is_ct = _is_ct(image)
-        array = _window(image.array) if is_ct and self.hounsfield else _stretch(image)
+        ct = is_ct(image)
+        array = _window(image.array) if ct and self.hounsfield else _stretch(image)
         grid = image.grid
-        if is_ct == self.hounsfield and image.unit == self.unit != "voxel":
+        if ct == self.hounsfield and image.unit == self.unit != "voxel":
             ratios = np.array(self.spacing)[np.argsort(axis_order(grid))] / grid.spacing
             if same_scale(ratios):
                 ratios[np.abs(np.log(ratios)) < 0.1] = 1  # not worth the blur of interpolating
@@ -68,14 +68,15 @@ def resize(array: Array, shape: tuple[int, ...]) -> Array:
     return array if array.shape == shape else transform.resize(array, shape, order=1, mode="edge")
 
 
-def _sample(array: Array) -> Array:
-    stride = max(1, round((array.size / 1e6) ** (1 / 3)))
+def sample(array: Array, count: int = 1_000_000) -> Array:
+    """About `count` evenly spread voxels."""
+    stride = max(1, round((array.size / count) ** (1 / 3)))
     return array[::stride, ::stride, ::stride].astype(np.float32)
 
 
-def _is_ct(image: Volume) -> bool:
+def is_ct(image: Volume) -> bool:
     """Only CT holds fat or air far below zero, and nothing brighter than bone in bulk."""
-    low, high = np.quantile(_sample(image.array), [0.005, 0.99])
+    low, high = np.quantile(sample(image.array), [0.005, 0.99])
     return bool(image.unit != "µm" and not image.dark and low < -80 and high < 5000)
 
 
@@ -87,7 +88,7 @@ def _window(array: Array) -> Array:
 def _stretch(image: Volume) -> Array:
     """Put the median at 0 and the brightest half per cent, which is vessel, above 2."""
     sign = -1.0 if image.dark else 1.0
-    median, bright = np.quantile(sign * _sample(image.array), [0.5, 0.995])
+    median, bright = np.quantile(sign * sample(image.array), [0.5, 0.995])
     if bright == median:
         bright = sign * float(image.array.min() if image.dark else image.array.max())
     return _rescale(image.array, sign * median, 2 * sign / ((bright - median) or 1))

@@ -1,0 +1,89 @@
+"""Scattered points that suggest a centerline, and their gathering into evenly spaced nodes."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numba import njit
+from scipy.sparse import csr_array
+from scipy.spatial import KDTree
+
+from centerbench.core.centerline import Centerline
+from centerbench.core.errors import InputError
+from centerbench.core.volume import Array
+from centerbench.geometry.distance import interpolate, midpoints
+
+MOST_POINTS = 50_000_000
+NODE_GAP = 1.5
+"""Points within this distance of a likelier one merge into it."""
+
+
+@dataclass(frozen=True, eq=False)
+class Evidence:
+    """Lengths count voxels, or whatever step the points were found at."""
+
+    points: Array
+    probability: Array
+    radii: Array | None = None
+    directions: Array | None = None
+    """(N, 3, 3): the outer product of each point's unit tangent with itself, which has no sign."""
+
+    @classmethod
+    def along(cls, line: Centerline) -> "Evidence":
+        """A graph's nodes, and points on those of its edges that are longer than a voxel's diagonal."""
+        counts = np.floor(line.edge_lengths / 1.8).astype(np.int64) * 2
+        if counts.sum() > MOST_POINTS:
+            raise InputError(f"the graph is over {MOST_POINTS:,} steps long: give a larger step")
+        places = midpoints(counts)
+
+        def extended(values: Array) -> Array:
+            return np.concatenate([values, interpolate(values, line.edges, *places)])
+
+        confidence = np.ones(len(line.points)) if line.confidence is None else line.confidence
+        return cls(
+            extended(line.points), extended(confidence), None if line.radii is None else extended(line.radii)
+        )
+
+    def gathered(self) -> "Evidence":
+        """A point for each cluster, at the weighted mean of its members, with their highest probability."""
+        size = len(self.points)
+        pairs = KDTree(self.points).query_pairs(NODE_GAP, output_type="ndarray")
+        near = csr_array((np.ones(2 * len(pairs), bool), np.r_[pairs, pairs[:, ::-1]].T), shape=(size, size))
+        # Rounded, so that the same scene in another place or order of arithmetic gives the same clusters.
+        order = np.argsort(-self.probability.round(4), kind="stable")
+        leaders, cluster = np.unique(_leaders(near.indptr, near.indices, order), return_inverse=True)
+        weights = self.probability + 1e-6
+        weights = weights / np.bincount(cluster, weights)[cluster]
+        mean = csr_array((weights, (cluster, np.arange(size))), shape=(len(leaders), size))
+        return Evidence(
+            mean @ self.points,
+            self.probability[leaders],
+            None if self.radii is None else mean @ self.radii,
+            None if self.directions is None else (mean @ self.directions.reshape(-1, 9)).reshape(-1, 3, 3),
+        )
+
+    def tangents(self) -> Array:
+        """`directions`, or without them the mean of the directions to each point's neighbours."""
+        if self.directions is not None:
+            return self.directions
+        pairs = KDTree(self.points).query_pairs(3 * NODE_GAP, output_type="ndarray")
+        steps = self.points[pairs[:, 1]] - self.points[pairs[:, 0]]
+        total = np.tile(0.1 * np.eye(3), (len(self.points), 1, 1))
+        np.add.at(total, pairs, outer(steps)[:, None])
+        return total / np.trace(total, axis1=1, axis2=2)[:, None, None]
+
+
+def outer(steps: Array) -> Array:
+    """The (N, 3, 3) outer products of (N, 3) vectors, scaled to unit length, with themselves."""
+    return steps[:, :, None] * steps[:, None] / (steps**2).sum(axis=1).clip(1e-12)[:, None, None]
+
+
+@njit(cache=True)
+def _leaders(first: Array, neighbours: Array, order: Array) -> Array:
+    leader = np.full(len(order), -1)
+    for point in order:
+        if leader[point] < 0:
+            leader[point] = point
+            for other in neighbours[first[point] : first[point + 1]]:
+                if leader[other] < 0:
+                    leader[other] = point
+    return leader

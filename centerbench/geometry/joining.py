@@ -1,0 +1,166 @@
+"""Joining evidence into a graph by minimal paths.
+
+Every pair of near nodes is a link, which costs more the longer, the more doubtful and the more across the
+vessel it is. The cheapest paths between confident nodes are taken in turn, unless the graph already joins
+their ends by a short way. A first round takes only cheap paths; a second lets loose ends bridge gaps.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numba import njit
+from scipy.sparse import csr_array
+from scipy.spatial import KDTree
+
+from centerbench.core.centerline import Centerline
+from centerbench.core.volume import Array
+from centerbench.geometry.evidence import NODE_GAP, Evidence, outer
+from centerbench.geometry.paths import Forest
+from centerbench.geometry.tidying import smoothed, spur_nodes
+
+LONGEST_LINK = 9.0
+CHEAP = 2.2
+"""A path of this cost runs along one vessel, or into a side branch."""
+LOOP_BUDGET = 5.0
+PIECE_BUDGET = 14.0
+SHORTEST_LOOP = 14.0
+SHORTEST_SPUR = 3.0
+SPUR_RADII = 1.5
+SHORTEST_PIECE = 10.0
+BEND, DOUBT, GAP = 1.5, 0.5, 0.5
+SMOOTHING = 2
+_MOST_ARMS = 6
+
+
+def join(evidence: Evidence, threshold: float = 0.0) -> Centerline:
+    """The graph through the evidence. Points under `threshold` only guide the paths between the others."""
+    nodes = evidence.gathered()
+    links = _Links.of(nodes, threshold)
+    graph = Centerline(nodes.points, radii=nodes.radii, confidence=nodes.probability)
+    kept = nodes.probability >= threshold
+    if not kept.any():
+        return graph.select(kept)
+    for budgets in ((CHEAP, CHEAP), (LOOP_BUDGET, PIECE_BUDGET)):
+        graph = replace(graph, edges=links.extend(graph, np.flatnonzero(kept), *budgets))
+        kept = (kept | (graph.degrees > 0)) & ~spur_nodes(graph, SPUR_RADII, SHORTEST_SPUR)
+        graph = replace(graph, edges=graph.edges[kept[graph.edges].all(axis=1)])
+    count, piece = graph.components()
+    lengths = np.bincount(piece[graph.edges[:, 0]], graph.edge_lengths, count)
+    return smoothed(graph.select(lengths[piece] >= SHORTEST_PIECE), SMOOTHING)
+
+
+@dataclass(frozen=True, eq=False)
+class _Links:
+    pairs: Array
+    costs: Array
+
+    @classmethod
+    def of(cls, nodes: Evidence, threshold: float) -> "_Links":
+        pairs = KDTree(nodes.points).query_pairs(LONGEST_LINK, output_type="ndarray")
+        pairs = pairs[np.lexsort(pairs.T)]
+        steps = nodes.points[pairs[:, 1]] - nodes.points[pairs[:, 0]]
+        lengths, heading, tangents = np.linalg.norm(steps, axis=1), outer(steps), nodes.tangents()
+        along = np.maximum(*(np.einsum("nij,nij->n", tangents[end], heading) for end in pairs.T)).clip(0, 1)
+        doubt = (1 - nodes.probability / max(threshold, 1e-9)).clip(0)[pairs].mean(axis=1) if threshold else 0
+        # The square favours many short links over a long one, so that a path visits the nodes on its way.
+        plain = 0.1 * np.minimum(lengths, 3) * lengths + GAP * (lengths - 2 * NODE_GAP).clip(0)
+        return cls(pairs, ((plain + DOUBT * doubt * lengths) * (1 + BEND * (1 - along))).round(6) + 1e-6)
+
+    def extend(self, graph: Centerline, sources: Array, loop_budget: float, piece_budget: float) -> Array:
+        """The graph's edges, and those of the minimal paths between `sources` that are worth taking."""
+        size = len(graph.points)
+        both_ways = np.r_[self.pairs, self.pairs[:, ::-1]].T.astype(np.int32)
+        forest = Forest.grow(csr_array((np.tile(self.costs, 2), both_ways), shape=(size, size)), sources)
+        # Each link between the territories of two sources lies on a path between them (Mehlhorn 1988).
+        ends, costs = forest.roots[self.pairs], self.costs + forest.distances[self.pairs].sum(axis=1)
+        offers = np.flatnonzero((ends[:, 0] != ends[:, 1]) & (costs <= piece_budget))
+        offers = offers[np.argsort(costs[offers].round(5), kind="stable")]
+        radii = np.zeros(size) if graph.radii is None else graph.radii
+        paths = self.pairs[offers], costs[offers], forest.parents
+        return _take(graph.points, radii, graph.edges, *paths, loop_budget, CHEAP, SHORTEST_LOOP)
+
+
+@njit(cache=True)
+def _take(
+    points: Array,
+    radii: Array,
+    edges: Array,
+    offers: Array,
+    costs: Array,
+    parents: Array,
+    loop_budget: float,
+    cheap: float,
+    shortest_loop: float,
+) -> Array:
+    size = len(points)
+    arms, degree = np.empty((size, _MOST_ARMS), np.int64), np.zeros(size, np.int64)
+    head, extent = np.arange(size), np.zeros(size)  # a union-find, with the length of each piece
+    distances = np.full(size, np.inf)
+    for a, b in edges:
+        _add(points, arms, degree, head, extent, a, b)
+    for offer in range(len(offers)):
+        path = _arm(parents, degree, offers[offer, 0])[::-1] + _arm(parents, degree, offers[offer, 1])
+        a, b, cost = path[0], path[-1], costs[offer]
+        if max(degree[a], degree[b]) == _MOST_ARMS or (cost > cheap and min(degree[a], degree[b]) > 1):
+            continue
+        first, second = _find(head, a), _find(head, b)
+        if first == second:
+            way = max(shortest_loop + 3 * max(radii[a], radii[b]), 4 * _length(points, a, b))
+            if cost > loop_budget or _within(points, arms, degree, distances, a, b, way):
+                continue
+        elif cost > cheap + min(extent[first], extent[second]):  # a speck is not worth a long bridge
+            continue
+        for step in range(len(path) - 1):
+            _add(points, arms, degree, head, extent, path[step], path[step + 1])
+    taken = [(a, b) for a in range(size) for b in arms[a, : degree[a]] if a < b]
+    return np.array(taken).reshape(-1, 2)
+
+
+@njit(cache=True)
+def _arm(parents: Array, degree: Array, node: int) -> list[int]:
+    """From a node towards its source, as far as the graph."""
+    path = [node + 0]
+    while not degree[path[-1]] and parents[path[-1]] >= 0:
+        path.append(parents[path[-1]] + 0)
+    return path
+
+
+@njit(cache=True)
+def _length(points: Array, a: int, b: int) -> float:
+    x, y, z = points[a, 0] - points[b, 0], points[a, 1] - points[b, 1], points[a, 2] - points[b, 2]
+    return (x * x + y * y + z * z) ** 0.5
+
+
+@njit(cache=True)
+def _find(head: Array, node: int) -> int:
+    while head[node] != node:
+        head[node] = head[head[node]]
+        node = head[node]
+    return node
+
+
+@njit(cache=True)
+def _add(points: Array, arms: Array, degree: Array, head: Array, extent: Array, a: int, b: int) -> None:
+    arms[a, degree[a]], arms[b, degree[b]] = b, a
+    degree[a] += 1
+    degree[b] += 1
+    first, second = _find(head, a), _find(head, b)
+    extent[first] += _length(points, a, b) + (extent[second] if first != second else 0)
+    head[second] = first
+
+
+@njit(cache=True)
+def _within(points: Array, arms: Array, degree: Array, distances: Array, a: int, b: int, way: float) -> bool:
+    """Whether the graph leads from a to b in under `way`. `distances` is infinite before and after."""
+    distances[a], queue, turn = 0.0, [a], 0
+    while turn < len(queue) and distances[b] == np.inf:
+        node, turn = queue[turn], turn + 1
+        for other in arms[node, : degree[node]]:
+            reached = distances[node] + _length(points, node, other)
+            if reached < min(distances[other], way):
+                distances[other] = reached
+                queue.append(other)
+    found = distances[b] < np.inf
+    for node in queue:
+        distances[node] = np.inf
+    return found

@@ -1,0 +1,49 @@
+"""A stage that makes a connected graph of the points or voxels that a network gives."""
+
+from dataclasses import dataclass, replace
+from math import inf
+
+import numpy as np
+
+from centerbench import Centerline, InputError, Method
+
+FEWEST_STEPS = 24
+"""Across the whole input. The few nodes of a coarse graph lie much more than a voxel apart."""
+
+
+@dataclass(frozen=True)
+class Connect(Method[Centerline, Centerline]):
+    """Join points or broken voxel lines by minimal paths, as `tracer` does, and drop spurs and specks."""
+
+    step: float = 0.0
+    """The voxel size at which the points were found, in world units. 0 estimates it from their spacing."""
+
+    def __post_init__(self) -> None:
+        if not 0 <= self.step < inf:
+            raise InputError(f"connect: step must be 0 or more, not {self.step}")
+
+    def __call__(self, centerline: Centerline) -> Centerline:
+        from centerbench.geometry.evidence import Evidence
+        from centerbench.geometry.joining import join
+
+        if len(np.unique(centerline.points, axis=0)) < 2:
+            return centerline
+        step = self.step or _step(centerline.points)
+        radii = None if centerline.radii is None else centerline.radii / step
+        line = join(Evidence.along(replace(centerline, points=centerline.points / step, radii=radii)))
+        return replace(
+            line,
+            points=line.points * step,
+            radii=None if line.radii is None else line.radii * step,
+            unit=centerline.unit,
+            confidence=None if centerline.confidence is None else line.confidence,
+        )
+
+
+def _step(points: np.ndarray) -> float:
+    from scipy.spatial import KDTree
+
+    points = np.unique(points, axis=0)
+    gaps = KDTree(points).query(points, 2)[0][:, 1]
+    extent = np.linalg.norm(points - points.mean(axis=0), axis=1).max() * 2
+    return float(min(np.quantile(gaps, 0.25), extent / FEWEST_STEPS))

@@ -1,0 +1,18 @@
+"""Lifting dim vessels in images that have little noise and a wide range of brightness."""
+
+import numpy as np
+
+from centerbench.core.volume import Array
+from centerbench.learning.working import RANGE, sample
+
+LOWEST_KNEE = 0.06
+
+
+def compressed(part: Array, image: Array) -> Array:
+    """A part of a normalised image, on a scale that turns logarithmic well above the background's spread.
+
+    0 and 2 stay in place. A noisy image, or a CT with air in it, hardly changes.
+    """
+    low, median = np.quantile(sample(image, 10_000), [0.16, 0.5])
+    knee = max(5 * float(median - low), LOWEST_KNEE)
+    return np.clip(np.arcsinh(part / knee) * float(2 / np.arcsinh(2 / knee)), *RANGE)

@@ -1,0 +1,97 @@
+"""The shared CNN, with a head that describes the axis at the voxels near it."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from centerbench import Centerline, Volume
+from centerbench.core.volume import Array
+from centerbench.geometry.evidence import Evidence
+from centerbench.geometry.joining import join
+from centerbench.learning.backbone import Backbone
+from centerbench.learning.examples import Example
+from centerbench.learning.network import Network, voxel_loss
+from centerbench.learning.schedule import SMALL
+from centerbench.learning.tiling import tiles
+
+from .intensity import compressed
+from .targets import Targets
+
+WIDTH = 64
+LEAST_PROBABILITY = 0.02
+TAUGHT_VOXELS = 256
+"""The head learns from at most this many voxels of a patch."""
+WEIGHTS = {"offset": 0.5, "direction": 0.5, "radius": 0.3}
+
+
+class Surveyor(Network[Centerline]):
+    thresholds = (0.5, 0.1, 0.2, 0.3, 0.4, 0.6, 0.75, 0.9)
+    knows_radii: Tensor
+
+    def __init__(self) -> None:
+        super().__init__(replace(SMALL, patch_side=32, batch_size=2, settling=0.3))
+        self.backbone = Backbone(WIDTH)
+        self.surroundings = nn.Linear(2 * 27, WIDTH)
+        self.head = nn.Sequential(nn.ReLU(), nn.Linear(WIDTH, WIDTH), nn.ReLU(), nn.Linear(WIDTH, 3 + 9 + 1))
+        self.register_buffer("knows_radii", torch.tensor(False))
+
+    def patch(self, example: Example, rng: np.random.Generator) -> Example:
+        patch = super().patch(example, rng)
+        return replace(patch, image=compressed(patch.image, example.image))
+
+    def loss(self, batch: Sequence[Example]) -> Tensor:
+        images = self.tensor([patch.image for patch in batch])
+        targets = [Targets.of(patch.line, patch.image.shape) for patch in batch]
+        logits, features = self.backbone(images)
+        total = voxel_loss(logits, self.tensor([target.band for target in targets]))
+        for target, *seen in zip(targets, images, logits, features, strict=True):
+            if not len(chosen := torch.randperm(len(target.voxels))[:TAUGHT_VOXELS].numpy()):
+                continue
+            offsets, directions, radii = self._describe(*seen, voxels=target.voxels[chosen])
+            terms = {
+                "offset": functional.smooth_l1_loss(offsets, self.tensor(target.offsets[chosen]), beta=0.1),
+                "direction": (directions - self.tensor(target.directions[chosen])).abs().mean(),
+            }
+            if target.radii is not None:
+                self.knows_radii.fill_(True)
+                terms["radius"] = (
+                    (radii.log() - self.tensor(target.radii[chosen].clip(0.2)).log()).abs().mean()
+                )
+            total = total + sum(WEIGHTS[name] * term for name, term in terms.items()) / len(batch)
+        return total
+
+    def predict(self, image: Volume, seed: int) -> Centerline:
+        line = join(self.evidence(image.array), self.threshold.item())
+        radii = None if line.radii is None else line.radii * image.spacing.min()
+        return replace(line, points=image.grid.to_world(line.points), radii=radii, unit=image.unit)
+
+    def evidence(self, image: Array) -> Evidence:
+        """Where each likely voxel puts the axis, in the image's indices."""
+        parts = []
+        for tile in tiles(compressed(image, image)):
+            array = self.tensor(tile.array)
+            (logits,), (features,) = self.backbone(array[None])
+            probability = logits.sigmoid().cpu().numpy()
+            voxels = np.argwhere(probability[tile.core] > LEAST_PROBABILITY) + tile.low
+            offsets, *rest = (v.cpu().numpy() for v in self._describe(array, logits, features, voxels=voxels))
+            parts.append((tile.origin + voxels + offsets, probability[tuple(voxels.T)], *rest))
+        points, probability, directions, radii = map(np.concatenate, zip(*parts, strict=True))
+        points = points.clip(-0.49, np.subtract(image.shape, 0.51))
+        return Evidence(points, probability, radii if self.knows_radii else None, directions)
+
+    def _describe(self, *seen: Tensor, voxels: Array) -> tuple[Tensor, Tensor, Tensor]:
+        """Offsets to the axis, directions and radii at (N, 3) voxels, from an image, its logits and features."""
+        image, logits, features = seen
+        around = (voxels[:, None] + _AROUND).clip(0, np.subtract(image.shape, 1))
+        around = torch.as_tensor(np.ravel_multi_index(tuple(around.T), image.shape).T, device=image.device)
+        nearby = torch.cat([image.take(around), logits.detach().take(around).sigmoid()], dim=1)
+        own = self.backbone.describe(logits.detach(), features, torch.as_tensor(voxels, device=image.device))
+        values = self.head(own + self.surroundings(nearby)).float()
+        return values[:, :3], values[:, 3:12].reshape(-1, 3, 3), values[:, 12].clamp(-2, 4).exp()
+
+
+_AROUND = np.indices((3, 3, 3)).reshape(3, -1).T - 1

@@ -1,0 +1,48 @@
+"""What the network should say at each voxel near a centerline."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from centerbench import Centerline, Grid
+from centerbench.core.volume import Array
+from centerbench.geometry.distance import SegmentTree, interpolate, segments
+from centerbench.geometry.evidence import outer
+from centerbench.geometry.tubes import wall_distance
+
+BAND = (1.0, 2.2)
+"""The least and greatest radius of the band around the axis, which is otherwise `BAND_SHARE` of the vessel's.
+
+A line one voxel thick cannot be placed exactly, so its probability would be low wherever the axis is unsure.
+A band's is high wherever there is a vessel, and the offsets then place the axis.
+"""
+BAND_SHARE = 0.3
+FRINGE = 0.7
+"""Offsets are learned this far beyond the band, since the network will stray there."""
+
+
+@dataclass(frozen=True, eq=False)
+class Targets:
+    band: Array
+    """For every voxel, how much of it lies in the band."""
+    voxels: Array
+    """(N, 3): the band and its fringe. The rest describe the point of the axis nearest to each."""
+    offsets: Array
+    directions: Array
+    radii: Array | None
+
+    @classmethod
+    def of(cls, line: Centerline, shape: tuple[int, ...]) -> "Targets":
+        widths = np.clip(
+            BAND_SHARE * (np.zeros(len(line.points)) if line.radii is None else line.radii), *BAND
+        )
+        outside = wall_distance(replace(line, radii=widths), Grid(shape), 1.0)
+        voxels, pairs = np.argwhere(outside < FRINGE), segments(line)
+        place = SegmentTree.of(line.points, pairs).nearest(voxels)[1:]
+        return cls(
+            np.clip(0.5 - 2 * outside, 0, 1),
+            voxels,
+            interpolate(line.points, pairs, *place) - voxels,
+            outer(line.points[pairs[:, 1]] - line.points[pairs[:, 0]])[place[0]],
+            None if line.radii is None else interpolate(line.radii, pairs, *place),
+        )
