@@ -8,7 +8,7 @@ import numpy as np
 from torch import Tensor, nn
 
 from centerbench import Centerline, Volume
-from centerbench.learning.backbone import PRIOR_LOGIT, WIDTHS, encoder_stages, from_blocks, to_blocks
+from centerbench.learning.backbone import PRIOR_LOGIT, WIDTHS, Conv3d, encoder_stages, from_blocks, to_blocks
 from centerbench.learning.examples import Example
 from centerbench.learning.network import Network, voxel_loss
 from centerbench.learning.schedule import Schedule
@@ -53,6 +53,9 @@ class CenterlineUnet(Network[Centerline]):
         del self.unet.decoder.blocks[-1]
         self.unet.segmentation_head = nn.Conv3d(16, 8, 1)
         nn.init.constant_(self.unet.segmentation_head.bias, PRIOR_LOGIT)
+        for layer in self.unet.modules():
+            if isinstance(layer, nn.Conv3d):
+                layer.__class__ = Conv3d  # the library has no way to choose its convolution
 
     def forward(self, image: Tensor) -> Tensor:
         return from_blocks(self.unet(to_blocks(image)))

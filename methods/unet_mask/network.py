@@ -8,6 +8,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from centerbench import Mask, Volume
+from centerbench.learning.backbone import Conv3d
 from centerbench.learning.examples import Example
 from centerbench.learning.network import Network
 from centerbench.learning.schedule import Schedule
@@ -24,7 +25,7 @@ def focal_tversky(probability: Tensor, target: Tensor) -> Tensor:
 
 def _pair(inputs: int, outputs: int) -> nn.Sequential:
     layers = [
-        (nn.Conv3d(n, outputs, 3, padding=1), nn.ReLU(), nn.BatchNorm3d(outputs)) for n in (inputs, outputs)
+        (Conv3d(n, outputs, 3, padding=1), nn.ReLU(), nn.BatchNorm3d(outputs)) for n in (inputs, outputs)
     ]
     return nn.Sequential(*layers[0], *layers[1])
 
@@ -38,7 +39,7 @@ class MaskUnet(Network[Mask]):
         self.down = nn.ModuleList([_pair(1, 16), _pair(16, 32), _pair(32, 64)])
         self.widen = nn.ModuleList(nn.ConvTranspose3d(2 * n, n, 2, 2) for n in (32, 16))
         self.up = nn.ModuleList(_pair(2 * n, n) for n in (32, 16))
-        self.head = nn.Conv3d(16, 1, 1)
+        self.head = Conv3d(16, 1, 1)
         assert self.head.bias is not None
         nn.init.constant_(self.head.bias, -3.0)  # vessels fill a few per cent of a volume
         self.to(memory_format=torch.channels_last_3d)
