@@ -29,6 +29,12 @@ def packed_branches(centerline: Centerline, stops: Array | None = None) -> tuple
     return np.insert(ends[halves ^ 1], firsts, ends[halves[firsts]]), offsets + np.arange(len(offsets))
 
 
+def piece_lengths(centerline: Centerline) -> Array:
+    """For each node, the length of the piece that it belongs to."""
+    count, piece = centerline.components()
+    return np.bincount(piece[centerline.edges[:, 0]], centerline.edge_lengths, count)[piece]
+
+
 def half_edge_chains(centerline: Centerline, stops: Array | None = None) -> tuple[Array, Array]:
     """`packed_branches` as half-edges: h runs along edge `h // 2`, from its node `h % 2` to the other."""
     degrees, ends = centerline.degrees, centerline.edges.ravel()

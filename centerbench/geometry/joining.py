@@ -14,6 +14,7 @@ from scipy.spatial import KDTree
 
 from centerbench.core.centerline import Centerline
 from centerbench.core.volume import Array
+from centerbench.geometry.branches import piece_lengths
 from centerbench.geometry.evidence import NODE_GAP, Evidence, outer
 from centerbench.geometry.paths import Forest
 from centerbench.geometry.tidying import smoothed, spur_nodes
@@ -27,8 +28,9 @@ SHORTEST_LOOP = 14.0
 SHORTEST_SPUR = 3.0
 SPUR_RADII = 1.5
 SHORTEST_PIECE = 10.0
-BEND, DOUBT, GAP = 1.5, 0.5, 0.5
-SMOOTHING = 2
+FLOOR = 1e-4
+BEND, DOUBT, GAP = 1.5, 0.2, 1.2
+SMOOTHING = 1
 _MOST_ARMS = 6
 
 
@@ -44,9 +46,7 @@ def join(evidence: Evidence, threshold: float = 0.0) -> Centerline:
         graph = replace(graph, edges=links.extend(graph, np.flatnonzero(kept), *budgets))
         kept = (kept | (graph.degrees > 0)) & ~spur_nodes(graph, SPUR_RADII, SHORTEST_SPUR)
         graph = replace(graph, edges=graph.edges[kept[graph.edges].all(axis=1)])
-    count, piece = graph.components()
-    lengths = np.bincount(piece[graph.edges[:, 0]], graph.edge_lengths, count)
-    return smoothed(graph.select(lengths[piece] >= SHORTEST_PIECE), SMOOTHING)
+    return smoothed(graph.select(piece_lengths(graph) >= SHORTEST_PIECE), SMOOTHING)
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,7 +61,7 @@ class _Links:
         steps = nodes.points[pairs[:, 1]] - nodes.points[pairs[:, 0]]
         lengths, heading, tangents = np.linalg.norm(steps, axis=1), outer(steps), nodes.tangents()
         along = np.maximum(*(np.einsum("nij,nij->n", tangents[end], heading) for end in pairs.T)).clip(0, 1)
-        doubt = (1 - nodes.probability / max(threshold, 1e-9)).clip(0)[pairs].mean(axis=1) if threshold else 0
+        doubt = np.log10((threshold + FLOOR) / (nodes.probability + FLOOR)).clip(0)[pairs].mean(axis=1)
         # The square favours many short links over a long one, so that a path visits the nodes on its way.
         plain = 0.1 * np.minimum(lengths, 3) * lengths + GAP * (lengths - 2 * NODE_GAP).clip(0)
         return cls(pairs, ((plain + DOUBT * doubt * lengths) * (1 + BEND * (1 - along))).round(6) + 1e-6)
@@ -77,7 +77,9 @@ class _Links:
         offers = offers[np.argsort(costs[offers].round(5), kind="stable")]
         radii = np.zeros(size) if graph.radii is None else graph.radii
         paths = self.pairs[offers], costs[offers], forest.parents
-        return _take(graph.points, radii, graph.edges, *paths, loop_budget, CHEAP, SHORTEST_LOOP)
+        arms = _take(graph.points, radii, graph.edges, *paths, loop_budget, CHEAP, SHORTEST_LOOP)
+        onward = arms > np.arange(size)[:, None]
+        return np.c_[np.nonzero(onward)[0], arms[onward]]
 
 
 @njit(cache=True)
@@ -92,8 +94,9 @@ def _take(
     cheap: float,
     shortest_loop: float,
 ) -> Array:
+    """Each node's neighbours, padded with -1, once the offers have been taken or left in turn."""
     size = len(points)
-    arms, degree = np.empty((size, _MOST_ARMS), np.int64), np.zeros(size, np.int64)
+    arms, degree = np.full((size, _MOST_ARMS), -1), np.zeros(size, np.int64)
     head, extent = np.arange(size), np.zeros(size)  # a union-find, with the length of each piece
     distances = np.full(size, np.inf)
     for a, b in edges:
@@ -112,8 +115,7 @@ def _take(
             continue
         for step in range(len(path) - 1):
             _add(points, arms, degree, head, extent, path[step], path[step + 1])
-    taken = [(a, b) for a in range(size) for b in arms[a, : degree[a]] if a < b]
-    return np.array(taken).reshape(-1, 2)
+    return arms
 
 
 @njit(cache=True)

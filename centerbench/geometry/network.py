@@ -6,6 +6,7 @@ import numpy as np
 
 from centerbench.core.centerline import Centerline
 from centerbench.core.volume import Array, Grid
+from centerbench.geometry.branches import piece_lengths
 
 _MAX_DEGREE = 3
 _SHARPEST_FORK = np.cos(np.radians(70))
@@ -39,9 +40,7 @@ def grow_network(anatomy: Anatomy, grid: Grid, rng: np.random.Generator) -> Cent
     network, on_face = _clipped(replace(network, points=_warped(network.points, anatomy.mesh, rng)), box)
     # Tubes more than a voxel's diagonal apart cannot be neighbours in the mask.
     network = _untangled(network, on_face, clearance=1.1 * float(np.linalg.norm(grid.spacing)))
-    count, piece = network.components()
-    lengths = np.bincount(piece[network.edges[:, 0]], network.edge_lengths, count)
-    network = network.select(lengths[piece] > anatomy.mesh / 2)
+    network = network.select(piece_lengths(network) > anatomy.mesh / 2)
     return replace(network, points=grid.to_world(network.points / grid.spacing), unit=grid.unit)
 
 

@@ -1,7 +1,9 @@
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING
 
-from centerbench import Centerline, Context, InputError
+from centerbench import Centerline, Context, InputError, Volume
 from centerbench.core.training import Preset
 from centerbench.learning.method import Learned
 
@@ -29,6 +31,14 @@ class Tracer(Learned[Centerline]):
     def bundled(self, context: Context) -> str:
         automatic = "coronary" if context.dataset == "coronary" else "general"
         return BUNDLED[automatic if self.weights == "auto" else self.weights]
+
+    def setup(self, context: Context) -> Callable[[Volume], Centerline]:
+        trace = super().setup(context)
+        if self.trained_on(context).dataset != "mixed":
+            return trace
+        from .scales import at_all_scales
+
+        return partial(at_all_scales, trace)
 
     def network(self, preset: Preset) -> "Surveyor":
         from .network import Surveyor

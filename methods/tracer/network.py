@@ -22,7 +22,7 @@ from .intensity import compressed
 from .targets import Targets
 
 WIDTH = 64
-LEAST_PROBABILITY = 0.02
+LEAST_PROBABILITY = 0.003
 TAUGHT_VOXELS = 256
 """The head learns from at most this many voxels of a patch."""
 WEIGHTS = {"offset": 0.5, "direction": 0.5, "radius": 0.3}
@@ -84,7 +84,7 @@ class Surveyor(Network[Centerline]):
         return Evidence(points, probability, radii if self.knows_radii else None, directions)
 
     def _describe(self, *seen: Tensor, voxels: Array) -> tuple[Tensor, Tensor, Tensor]:
-        """Offsets to the axis, directions and radii at (N, 3) voxels, from an image, its logits and features."""
+        """Offsets, directions and radii at (N, 3) voxels, from an image, its logits and its features."""
         image, logits, features = seen
         around = (voxels[:, None] + _AROUND).clip(0, np.subtract(image.shape, 1))
         around = torch.as_tensor(np.ravel_multi_index(tuple(around.T), image.shape).T, device=image.device)

@@ -1,0 +1,74 @@
+"""Fitting an image of any voxel size, vessel width and polarity to what the general weights have seen."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from centerbench import Centerline, Volume
+from centerbench.geometry.branches import piece_lengths
+from centerbench.geometry.joining import SHORTEST_PIECE
+from centerbench.learning.working import is_ct, resize, sample
+
+MOST_ANISOTROPY = 2.5
+SHRINK = 2.5
+"""Each scale's voxel side over that of the one before."""
+WIDE = 6.0
+"""Vessels of more voxels in radius than this are taken from the next scale."""
+SMALLEST_SIDE = 48
+MARGIN = 1.2
+
+Trace = Callable[[Volume], Centerline]
+
+
+def at_all_scales(trace: Trace, image: Volume) -> Centerline:
+    image = _coarsened(image, image.spacing.max() / MOST_ANISOTROPY)
+    line = trace(image)
+    if _may_be_dark(image):
+        other = trace(inverted := replace(image, dark=True))
+        if other.edge_lengths.sum() > 2 * line.edge_lengths.sum():
+            image, line = inverted, other
+    return _with_wide_vessels(trace, image, line)
+
+
+def _may_be_dark(image: Volume) -> bool:
+    """Vessels are few, so they lie in the longer tail of the intensities. In CT that tail is air."""
+    low, median, high = np.quantile(sample(image.array), [0.005, 0.5, 0.995])
+    return bool(not image.dark and not is_ct(image) and median - low > high - median)
+
+
+def _coarsened(image: Volume, side: float) -> Volume:
+    """With no voxel side under `side`."""
+    shape = np.rint(image.array.shape * np.minimum(image.spacing / side, 1)).clip(1).astype(int)
+    grid = image.grid.resized(tuple(shape))
+    if grid.shape == image.array.shape:
+        return image
+    return replace(image, array=resize(image.array, grid.shape), affine=grid.affine)
+
+
+def _with_wide_vessels(trace: Trace, image: Volume, line: Centerline) -> Centerline:
+    side = float(image.spacing.min())
+    if (image.array.shape * image.spacing).max() / side < SMALLEST_SIDE * SHRINK:
+        return line
+    smaller = _coarsened(image, SHRINK * side)
+    coarse = _with_wide_vessels(trace, smaller, trace(smaller))
+    if coarse.radii is None:
+        return line
+    wide = coarse.select(coarse.radii > WIDE * side)
+    return grafted(line, wide.select(piece_lengths(wide) >= SHRINK * SHORTEST_PIECE * side), side)
+
+
+def grafted(line: Centerline, wide: Centerline, side: float) -> Centerline:
+    """`wide`, and the parts of `line` outside its tubes, joined to it where they enter them."""
+    if wide.radii is None or not len(wide.points) or not len(line.points):
+        return Centerline.concatenate([line, wide])
+    distances, nearest = KDTree(wide.points).query(line.points)
+    beyond = distances - MARGIN * wide.radii[nearest]
+    outside = beyond > 0
+    # What is left of a false line along a wall is short.
+    outside[outside] = piece_lengths(line.select(outside)) >= SHORTEST_PIECE * side / 2
+    rest, entering = line.select(outside), (beyond < 2 * side)[outside]
+    ends = np.flatnonzero((rest.degrees < line.degrees[outside]) | (entering & (rest.degrees == 1)))
+    both = Centerline.concatenate([rest, wide])
+    return replace(both, edges=np.r_[both.edges, np.c_[ends, len(rest.points) + nearest[outside][ends]]])
