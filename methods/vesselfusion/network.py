@@ -28,6 +28,8 @@ from .voting import vote_on
 
 ROWS = 320
 """L."""
+HOPELESS = 5
+"""Rows for each voxel of the reference."""
 
 Encoded = list[tuple[Condition, Array, Array, Array]]
 """For each region of an image: its condition, its tile's origin, and its bounds in that tile."""
@@ -78,7 +80,13 @@ class Diffusion(Network[Centerline]):
             return replace(Centerline.from_indices(voxels, image.affine), unit=image.unit, confidence=shares)
 
     def validate(self, example: Example) -> float:
-        """Always with the quick sampler: one set of weights serves any `samples` and `steps`."""
+        """Always with the quick sampler: one set of weights serves any `samples` and `steps`.
+
+        A barely trained CNN may see a line everywhere, which would take minutes to sample. That scores 0.
+        """
+        rows = sum(condition.rows for condition, *_ in self._encode(Volume(example.image)))
+        if rows > HOPELESS * example.target.sum() + 2 * ROWS:
+            return 0.0
         quick = copy(self)
         quick.sampler = SAMPLERS["small"]
         return Network.validate(quick, example)

@@ -172,6 +172,15 @@ def test_the_paper_preset_has_the_paper_s_sampler_unless_told_otherwise():
     assert network.condition([Region(logits, features, np.zeros(3, int), np.full(3, 16))], 0).rows == 320
 
 
+@torch.no_grad()
+def test_validation_does_not_sample_a_line_that_fills_the_tile():
+    network, image = VesselFusion().network("small").eval(), randn(16, 16, 16).numpy()
+    torch.nn.init.constant_(network.backbone.head.bias, 5)
+    with recording("cpu") as seconds:
+        assert network.validate(Example(image, image > 2.5, Centerline())) == 0
+    assert "sampling" not in seconds
+
+
 def test_phases_are_timed_only_while_recording():
     with recording("cpu") as seconds:
         extract(samples=1, steps=1)
