@@ -139,7 +139,7 @@ def _stack_part(path: Path, box: Box) -> Array:
         picked = dict(zip(order, box, strict=False))
         # Zarr takes longer over a strip than decoding it does, so it gets whole pages where they are flat.
         with stack.aszarr(level=0, chunkmode="page" if stack.keyframe.imagedepth == 1 else None) as store:
-            array = zarr.open_array(store, mode="r", zarr_format=2)
+            array: Any = zarr.open_array(store, mode="r", zarr_format=2)
             return array[tuple(picked.get(axis, slice(None)) for axis in range(len(order)))].transpose(order)
 
 
