@@ -1,10 +1,11 @@
 """Dropping the specks that noise leaves in a mask."""
 
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 
-from centerbench import InputError, Mask, Method
+from centerbench import InputError, Mask, Method, Range
 from centerbench.blocks.volume import BlockVolume
 
 
@@ -14,6 +15,8 @@ class Despeckle(Method[Mask, Mask]):
 
     min_voxels: int = 30
     """The size of the smallest component that stays."""
+
+    search: ClassVar = {"min_voxels": Range(1, 1000, log=True)}
 
     def __post_init__(self) -> None:
         if self.min_voxels < 0:

@@ -133,7 +133,7 @@ class Extraction:
         self, worker: Worker, source: Path, target: Path, claim: Callable[[], None] = lambda: None
     ) -> tuple[Line, str]:
         with chains(worker) as shared:
-            with _file_work():
+            with file_work():
                 read = read_mask if self.entry.info.takes == "mask" else read_volume
                 volume = read(source, **self._how(source))
             grid, parcel = volume.grid, pack(volume, shared.folder / "input")
@@ -143,7 +143,7 @@ class Extraction:
             if trace.status != "ok":
                 return line | {"problem": trace.problem}, trace.log
             result = trace.outputs[-1].open()
-        with _file_work():
+        with file_work():
             line |= measures(result, grid) | {"seconds": trace.seconds}
             claim()
             self._write(result, grid, target)
@@ -161,7 +161,7 @@ class BadFile(InputError):
 
 
 @contextmanager
-def _file_work() -> Iterator[None]:
+def file_work() -> Iterator[None]:
     with main_process:
         try:
             yield

@@ -31,7 +31,7 @@ def complete_on(
 
         return complete_case(folder, key)
 
-    with _connected(scheduler) as client, scratch_folder(evaluation.store.folder) as folder:
+    with connected(scheduler) as client, scratch_folder(evaluation.store.folder) as folder:
         write_order(evaluation, split, folder)
         names = [f"centerbench-{key}{folder.name}" for key in cases]
         waiting = client.map(task, [folder] * len(cases), list(cases), key=names, retries=RETRIES)
@@ -47,7 +47,7 @@ def complete_on(
 
 
 @contextmanager
-def _connected(scheduler: Scheduler) -> Iterator[Any]:
+def connected(scheduler: Scheduler) -> Iterator[Any]:
     distributed = require("distributed", "cluster")
     if isinstance(scheduler, distributed.Client):
         yield scheduler

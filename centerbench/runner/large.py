@@ -24,9 +24,9 @@ from centerbench.io.parts import open_mask, open_volume
 from centerbench.io.paths import SURFACES, ZARR, extension, stem
 from centerbench.registry.pipelines import Stage, signature
 from centerbench.registry.plugins import Registry
-from centerbench.runner.batch import BadFile, Extraction, Line, _file_work
+from centerbench.runner.batch import BadFile, Extraction, Line, file_work
 from centerbench.runner.chains import chains
-from centerbench.runner.cluster import _connected
+from centerbench.runner.cluster import connected
 from centerbench.runner.jobs import Parcel, pack
 from centerbench.runner.measures import measures
 from centerbench.runner.workers import Worker
@@ -86,7 +86,7 @@ class LargeExtraction(Extraction):
     def _apply(
         self, worker: Worker, source: Path, target: Path, claim: Callable[[], None] = lambda: None
     ) -> tuple[Line, str]:
-        with _file_work():
+        with file_work():
             grid = self._grid_for_blocks(source, target, worker.limits.memory_bytes)
         if grid:
             return self._in_blocks(worker, source, target, grid, claim)
@@ -152,13 +152,13 @@ class LargeExtraction(Extraction):
                     return line | {"status": trace.status, "problem": trace.problem}, trace.log
                 result, seconds = (reply.value, *trace.outputs)[-1].open(), seconds + trace.seconds
                 result = replace(result, unit=grid.unit)
-                with _file_work():
+                with file_work():
                     line |= measures(result, grid)
                     claim()
                     self._write(result, grid, target)
             else:
                 line |= {"volume": reply.value * grid.voxel_volume} if self.entry.info.gives == "mask" else {}
-                with _file_work():
+                with file_work():
                     claim()
                     _deliver(shared.folder / "result", target)
         return line | {"seconds": seconds}, reply.log
@@ -185,7 +185,7 @@ def run_blocks(
 
 @contextmanager
 def _on_cluster(workspace: Workspace, scheduler: str) -> Iterator[Workspace]:
-    with _connected(scheduler) as client:
+    with connected(scheduler) as client:
         home = workspace.folder.parent
         if blind := [address for address, seen in client.run(os.path.isdir, home).items() if not seen]:
             raise InputError(

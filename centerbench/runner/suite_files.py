@@ -28,7 +28,7 @@ class Suite:
     path: Path
     methods: Sequence[str]
     datasets: Mapping[str, Mapping[str, Any]]
-    """The `name` and the settings of each data set, by its name without parameters."""
+    """The `name`, the settings and any further `methods` of each data set, by its name without parameters."""
     kind: Kind | None
     """The series that it asks for, if any."""
     levels: Mapping[str, Sequence[str]]
@@ -76,7 +76,7 @@ def _datasets(path: Path, table: Mapping[str, Any]) -> dict[str, dict[str, Any]]
     parts: dict[str, dict[str, Any]] = {}
     for item in listed if isinstance(listed, list) else [listed]:
         own = item if isinstance(item, dict) else {"name": item}
-        part = shared | check_table(path, own, _SETTINGS | {"name": str})
+        part = shared | check_table(path, own, _SETTINGS | {"name": str, "methods": list})
         if "name" not in part:
             raise InputError(f"{path} has a data set with no name: add one")
         _check_budgets(path, part, "cases", "timeout", "minutes")

@@ -39,7 +39,6 @@ def run_suite(
 
     given = RunOptions(**options)
     top, registry = Path(given.out or Path("results", file.name)), open_registry(given.plugins)
-    pipelines = read_pipelines([*file.methods, *added], registry)
     leading: dict[str, object] = {"suite": file.name if file.path.parent == BUILT_IN else file.path}
     leading |= {"methods": ",".join(added) or None, "data": Path(given.data) if given.data else None}
     command = repeating(leading | {"plugins": registry.folders}, given)
@@ -53,6 +52,7 @@ def run_suite(
             known = settings["name"].startswith(label) and label in registry.names("datasets")
             reads_files = known and "data" in fields(registry.find("datasets", label).load())
             chosen = own_folders(chosen if reads_files else replace(chosen, data=None), label)
+        pipelines = read_pipelines([*file.methods, *settings.get("methods", ()), *added], registry)
         parts.append(Part(file.path, settings, pipelines, chosen, registry, command))
     if file.kind:
         return [run_series(file.name, file.kind, file.levels, parts[0])]
@@ -66,6 +66,6 @@ def run_suite(
 
     if holds_series(top):
         raise InputError(f"{top} holds a series of runs: choose another --out")
-    results = [part.plan(pipelines, part.prepare()).execute() for part in parts]
+    results = [part.plan(part.pipelines, part.prepare()).execute() for part in parts]
     write_overview(results, top)
     return results

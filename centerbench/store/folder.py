@@ -3,7 +3,7 @@
 import logging
 import re
 from collections.abc import Callable
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -128,7 +128,9 @@ class Store:
 
 
 def _as_outcome(record: Record) -> Outcome:
-    return Outcome(**record | {"scores": {key: Scores(**found) for key, found in record["scores"].items()}})
+    return replace(
+        Outcome(**record), scores={key: Scores(**found) for key, found in record["scores"].items()}
+    )
 
 
 def _as_case(record: Record) -> tuple[CaseInfo, Grid]:
@@ -140,7 +142,7 @@ def _as_row(record: Record) -> Row:
     info = record["info"]
     training = tuple(TrainingRecord(**r | {"sources": tuple(r["sources"])}) for r in info["training"])
     method = MethodInfo(**info | {"notes": tuple(info["notes"]), "training": training})
-    return Row(**record | {"info": method, "unseen": tuple(record["unseen"])})
+    return replace(Row(**record), info=method, unseen=tuple(record["unseen"]))
 
 
 def _as_protocol(record: Record) -> Protocol:

@@ -86,8 +86,8 @@ class Surveyor(Network[Centerline]):
     def _describe(self, *seen: Tensor, voxels: Array) -> tuple[Tensor, Tensor, Tensor]:
         """Offsets, directions and radii at (N, 3) voxels, from an image, its logits and its features."""
         image, logits, features = seen
-        around = (voxels[:, None] + _AROUND).clip(0, np.subtract(image.shape, 1))
-        around = torch.as_tensor(np.ravel_multi_index(tuple(around.T), image.shape).T, device=image.device)
+        cube = (voxels[:, None] + _AROUND).clip(0, np.subtract(image.shape, 1))
+        around = torch.as_tensor(np.ravel_multi_index(tuple(cube.T), image.shape).T, device=image.device)
         nearby = torch.cat([image.take(around), logits.detach().take(around).sigmoid()], dim=1)
         own = self.backbone.describe(logits.detach(), features, torch.as_tensor(voxels, device=image.device))
         values = self.head(own + self.surroundings(nearby)).float()

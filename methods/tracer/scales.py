@@ -49,7 +49,7 @@ def _coarsened(image: Volume, side: float) -> Volume:
 
 def _with_wide_vessels(trace: Trace, image: Volume, line: Centerline) -> Centerline:
     side = float(image.spacing.min())
-    if (image.array.shape * image.spacing).max() / side < SMALLEST_SIDE * SHRINK:
+    if (image.spacing * image.array.shape).max() / side < SMALLEST_SIDE * SHRINK:
         return line
     smaller = _coarsened(image, SHRINK * side)
     coarse = _with_wide_vessels(trace, smaller, trace(smaller))

@@ -135,7 +135,8 @@ def test_each_data_set_has_its_own_training_and_tuning(suite, toys, monkeypatch)
         "cases = 1",
         'tune = { methods = ["cut+line"], trials = 2 }',
     )
-    parts = suite(*lines, datasets='["rods", { name = "poles", minutes = 7 }]')
+    parts = suite(*lines, datasets='["rods", { name = "poles", minutes = 7, methods = ["line"] }]')
+    assert [len(results.methods) for results in parts] == [2, 3]
     assert [results.methods[0].training[0].minutes for results in parts] == [1, 7]
     assert "validation split of poles" in parts[1].methods[1].notes[0]
     assert published() >= {
