@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test lint speed
+.PHONY: run test lint speed leaderboards
 
 run: .venv/installed
 	$(BIN)/python -m benchmarks run --methods vesselfusion,unet,vesselformer
@@ -18,6 +18,9 @@ lint: .venv/installed-dev
 speed: .venv/installed-dev
 	$(BIN)/python -m pip install --quiet --editable '.[peers]'
 	OMP_NUM_THREADS=1 NUMBA_NUM_THREADS=1 $(BIN)/python -m pytest benchmarks/speed
+
+leaderboards: .venv/installed-dev
+	PYTHON=$(BIN)/python benchmarks/leaderboards.sh $(ONLY)
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

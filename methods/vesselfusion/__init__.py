@@ -18,6 +18,7 @@ class VesselFusion(Learned[Centerline]):
     name = "vesselfusion"
     note = "Reimplementation whose conditioning on the image is ours."
     design = ("codes", "denoiser")
+    presets = ("small", "paper")
 
     samples: int | Literal["auto"] | None = None
     """K, the number of samples that vote; `auto` draws until the vote has settled. If not given: 10, or the

@@ -6,15 +6,16 @@ import pytest
 
 from centerbench import Context, Volume
 from centerbench.datasets.coronary import Coronary
-from centerbench.methods import unet, vesselformer, vesselfusion
+from centerbench.methods import tracer, unet, vesselformer, vesselfusion
 from centerbench.metrics.points import point_scores
 
-METHODS = [vesselfusion.VesselFusion(), unet.Unet(), vesselformer.VesselFormer()]
+METHODS = [vesselfusion.VesselFusion(), unet.Unet(), vesselformer.VesselFormer(), tracer.Tracer("coronary")]
 PUBLISHED = {
     "vesselfusion": (0.757, 0.830, 0.858),
     "unet": (0.733, 0.819, 0.842),
     "vesselformer": (0.633, 0.771, 0.824),
 }
+PUBLISHED["tracer"] = PUBLISHED["vesselfusion"]
 each_method = pytest.mark.parametrize("method", METHODS, ids=lambda method: method.name)
 
 
@@ -30,7 +31,7 @@ def scores(method, case, image=None):
 def test_the_weights_are_small_and_had_equal_budgets_without_test_cases():
     records = [method.trained_on(Context()) for method in METHODS]
     assert np.ptp([record.minutes for record in records]) < 0.05
-    for module, method, record in zip((vesselfusion, unet, vesselformer), METHODS, records, strict=True):
+    for module, method, record in zip((vesselfusion, unet, vesselformer, tracer), METHODS, records, strict=True):
         assert Path(module.__file__).with_name(f"{method.name}.safetensors").stat().st_size < 5e6
         assert record.dataset_version == Coronary().info().version
         assert not {case.source for case in Coronary().cases("test")} & set(record.sources)
@@ -52,7 +53,7 @@ def test_tiles_do_not_show_in_the_answer(method):
         affine[:3, 3] -= 1.5 * np.array([24, 0, 24])
         wide = Volume(np.pad(case.image.array, [(24, 0), (0, 0), (24, 0)], constant_values=40), affine, "mm")
         differences.append(scores(method, case, wide)["f1_r1"] - scores(method, case)["f1_r1"])
-    assert abs(np.mean(differences)) < 0.03
+    assert abs(np.mean(differences)) < 0.02
 
 
 @each_method

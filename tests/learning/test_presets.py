@@ -135,6 +135,11 @@ def test_each_design_trains_once():
     assert list(stages) == ["vesselformer", "vesselformer-queries=learned", "vesselfusion"]
 
 
+def test_the_papers_three_methods_have_its_preset():
+    pipelines = read_pipelines("vesselfusion,unet,vesselformer", Registry(()))
+    assert list(_learned_stages(pipelines, "paper")) == ["vesselfusion", "unet", "vesselformer"]
+
+
 @pytest.mark.parametrize(
     ("preset", "message"), [("paper", "unet_mask has no paper preset"), ("large", "use small or paper")]
 )

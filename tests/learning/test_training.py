@@ -11,6 +11,7 @@ from centerbench import Context, InputError, Mask, Volume
 from centerbench.contract import Subject, broken_checks
 from centerbench.learning import pool, training
 from centerbench.learning.weights import read_header
+from centerbench.methods.tracer import Tracer
 from centerbench.methods.unet import Unet
 from centerbench.methods.unet_mask import UnetMask
 from centerbench.methods.unet_mask.network import focal_tversky
@@ -25,7 +26,7 @@ def one_second_a_step(monkeypatch):
     monkeypatch.setattr(training, "time", clocks())
 
 
-@pytest.mark.parametrize("method", [Unet(), VesselFusion(), VesselFormer()], ids=lambda m: m.name)
+@pytest.mark.parametrize("method", [Unet(), VesselFusion(), VesselFormer(), Tracer()], ids=lambda m: m.name)
 def test_each_method_learns_an_easy_task(method, tmp_path):
     record = method.train(job(tmp_path, 180, command="the command"))
     assert (record.dataset, record.steps, record.command) == ("tubes", 180, "the command")
