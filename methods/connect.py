@@ -7,6 +7,8 @@ import numpy as np
 
 from centerbench import Centerline, InputError, Method
 
+GAP_COST = 0.7
+"""Low, since the input has lost its faint evidence to a threshold."""
 FEWEST_STEPS = 24
 """Across the whole input. The few nodes of a coarse graph lie much more than a voxel apart."""
 
@@ -30,7 +32,8 @@ class Connect(Method[Centerline, Centerline]):
             return centerline
         step = self.step or _step(centerline.points)
         radii = None if centerline.radii is None else centerline.radii / step
-        line = join(Evidence.along(replace(centerline, points=centerline.points / step, radii=radii)))
+        evidence = Evidence.along(replace(centerline, points=centerline.points / step, radii=radii))
+        line = join(evidence, threshold=0, gap_cost=GAP_COST)
         return replace(
             line,
             points=line.points * step,

@@ -22,31 +22,35 @@ from centerbench.geometry.tidying import smoothed, spur_nodes
 LONGEST_LINK = 9.0
 CHEAP = 2.2
 """A path of this cost runs along one vessel, or into a side branch."""
-LOOP_BUDGET = 5.0
-PIECE_BUDGET = 14.0
+BUDGET = 8.0
+"""The most that a bridge may cost."""
+BEND = 3.0
+"""A link across the vessel costs this many times more than one along it."""
+DOUBT = 0.1
+"""The cost of a unit of length for each power of ten by which its probability lies under the threshold."""
 SHORTEST_LOOP = 14.0
 SHORTEST_SPUR = 3.0
 SPUR_RADII = 1.5
 SHORTEST_PIECE = 10.0
-FLOOR = 1e-4
-BEND, DOUBT, GAP = 1.5, 0.2, 1.2
-SMOOTHING = 1
 _MOST_ARMS = 6
 
 
-def join(evidence: Evidence, threshold: float = 0.0) -> Centerline:
-    """The graph through the evidence. Points under `threshold` only guide the paths between the others."""
+def join(evidence: Evidence, *, threshold: float, gap_cost: float) -> Centerline:
+    """The graph through the evidence. Points under `threshold` only guide the paths between the others.
+
+    `gap_cost` is that of a unit of length with no evidence at all.
+    """
     nodes = evidence.gathered()
-    links = _Links.of(nodes, threshold)
+    links = _Links.of(nodes, threshold, gap_cost)
     graph = Centerline(nodes.points, radii=nodes.radii, confidence=nodes.probability)
     kept = nodes.probability >= threshold
     if not kept.any():
         return graph.select(kept)
-    for budgets in ((CHEAP, CHEAP), (LOOP_BUDGET, PIECE_BUDGET)):
-        graph = replace(graph, edges=links.extend(graph, np.flatnonzero(kept), *budgets))
+    for budget in (CHEAP, BUDGET):
+        graph = replace(graph, edges=links.extend(graph, np.flatnonzero(kept), budget))
         kept = (kept | (graph.degrees > 0)) & ~spur_nodes(graph, SPUR_RADII, SHORTEST_SPUR)
         graph = replace(graph, edges=graph.edges[kept[graph.edges].all(axis=1)])
-    return smoothed(graph.select(piece_lengths(graph) >= SHORTEST_PIECE), SMOOTHING)
+    return smoothed(graph.select(piece_lengths(graph) >= SHORTEST_PIECE), passes=1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,29 +59,29 @@ class _Links:
     costs: Array
 
     @classmethod
-    def of(cls, nodes: Evidence, threshold: float) -> "_Links":
+    def of(cls, nodes: Evidence, threshold: float, gap_cost: float) -> "_Links":
         pairs = KDTree(nodes.points).query_pairs(LONGEST_LINK, output_type="ndarray")
         pairs = pairs[np.lexsort(pairs.T)]
         steps = nodes.points[pairs[:, 1]] - nodes.points[pairs[:, 0]]
         lengths, heading, tangents = np.linalg.norm(steps, axis=1), outer(steps), nodes.tangents()
         along = np.maximum(*(np.einsum("nij,nij->n", tangents[end], heading) for end in pairs.T)).clip(0, 1)
-        doubt = np.log10((threshold + FLOOR) / (nodes.probability + FLOOR)).clip(0)[pairs].mean(axis=1)
+        doubt = np.log10((threshold + 1e-4) / (nodes.probability + 1e-4)).clip(0)[pairs].mean(axis=1)
         # The square favours many short links over a long one, so that a path visits the nodes on its way.
-        plain = 0.1 * np.minimum(lengths, 3) * lengths + GAP * (lengths - 2 * NODE_GAP).clip(0)
+        plain = 0.1 * np.minimum(lengths, 3) * lengths + gap_cost * (lengths - 2 * NODE_GAP).clip(0)
         return cls(pairs, ((plain + DOUBT * doubt * lengths) * (1 + BEND * (1 - along))).round(6) + 1e-6)
 
-    def extend(self, graph: Centerline, sources: Array, loop_budget: float, piece_budget: float) -> Array:
+    def extend(self, graph: Centerline, sources: Array, budget: float) -> Array:
         """The graph's edges, and those of the minimal paths between `sources` that are worth taking."""
         size = len(graph.points)
         both_ways = np.r_[self.pairs, self.pairs[:, ::-1]].T.astype(np.int32)
         forest = Forest.grow(csr_array((np.tile(self.costs, 2), both_ways), shape=(size, size)), sources)
         # Each link between the territories of two sources lies on a path between them (Mehlhorn 1988).
         ends, costs = forest.roots[self.pairs], self.costs + forest.distances[self.pairs].sum(axis=1)
-        offers = np.flatnonzero((ends[:, 0] != ends[:, 1]) & (costs <= piece_budget))
+        offers = np.flatnonzero((ends[:, 0] != ends[:, 1]) & (costs <= budget))
         offers = offers[np.argsort(costs[offers].round(5), kind="stable")]
         radii = np.zeros(size) if graph.radii is None else graph.radii
         paths = self.pairs[offers], costs[offers], forest.parents
-        arms = _take(graph.points, radii, graph.edges, *paths, loop_budget, CHEAP, SHORTEST_LOOP)
+        arms = _take(graph.points, radii, graph.edges, *paths)
         onward = arms > np.arange(size)[:, None]
         return np.c_[np.nonzero(onward)[0], arms[onward]]
 
@@ -90,9 +94,6 @@ def _take(
     offers: Array,
     costs: Array,
     parents: Array,
-    loop_budget: float,
-    cheap: float,
-    shortest_loop: float,
 ) -> Array:
     """Each node's neighbours, padded with -1, once the offers have been taken or left in turn."""
     size = len(points)
@@ -104,14 +105,14 @@ def _take(
     for offer in range(len(offers)):
         path = _arm(parents, degree, offers[offer, 0])[::-1] + _arm(parents, degree, offers[offer, 1])
         a, b, cost = path[0], path[-1], costs[offer]
-        if max(degree[a], degree[b]) == _MOST_ARMS or (cost > cheap and min(degree[a], degree[b]) > 1):
+        if max(degree[a], degree[b]) == _MOST_ARMS or (cost > CHEAP and min(degree[a], degree[b]) > 1):
             continue
         first, second = _find(head, a), _find(head, b)
         if first == second:
-            way = max(shortest_loop + 3 * max(radii[a], radii[b]), 4 * _length(points, a, b))
-            if cost > loop_budget or _within(points, arms, degree, distances, a, b, way):
+            way = max(SHORTEST_LOOP + 3 * max(radii[a], radii[b]), 4 * _length(points, a, b))
+            if _within(points, arms, degree, distances, a, b, way):
                 continue
-        elif cost > cheap + min(extent[first], extent[second]):  # a speck is not worth a long bridge
+        elif cost > CHEAP + min(extent[first], extent[second]):  # a speck is not worth a long bridge
             continue
         for step in range(len(path) - 1):
             _add(points, arms, degree, head, extent, path[step], path[step + 1])

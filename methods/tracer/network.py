@@ -23,6 +23,8 @@ from .targets import Targets
 
 WIDTH = 64
 LEAST_PROBABILITY = 0.003
+GAP_COST = 4.0
+"""High, since the network leaves faint evidence wherever a vessel might be."""
 TAUGHT_VOXELS = 256
 """The head learns from at most this many voxels of a patch."""
 WEIGHTS = {"offset": 0.5, "direction": 0.5, "radius": 0.3}
@@ -65,7 +67,7 @@ class Surveyor(Network[Centerline]):
         return total
 
     def predict(self, image: Volume, seed: int) -> Centerline:
-        line = join(self.evidence(image.array), self.threshold.item())
+        line = join(self.evidence(image.array), threshold=self.threshold.item(), gap_cost=GAP_COST)
         radii = None if line.radii is None else line.radii * image.spacing.min()
         return replace(line, points=image.grid.to_world(line.points), radii=radii, unit=image.unit)
 

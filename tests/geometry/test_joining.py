@@ -23,10 +23,10 @@ def ring(radius, missing=0.0):
     return radius * np.c_[np.cos(angles), np.sin(angles), 0 * angles]
 
 
-def joined(*parts, weak=()):
+def joined(*parts, weak=(), gap_cost=1.2):
     points = np.concatenate([*parts, *weak])
     probability = np.where(np.arange(len(points)) < sum(map(len, parts)), 1, 0.1)
-    return join(Evidence(points, probability), 0.5)
+    return join(Evidence(points, probability), threshold=0.5, gap_cost=gap_cost)
 
 
 def test_a_scattered_band_becomes_one_line():
@@ -66,7 +66,11 @@ def test_a_tiny_ring_is_no_loop():
 
 def test_vessels_side_by_side_get_no_rungs():
     points = np.concatenate([run([0, 0, 0], [60, 0, 0]), run([-30, 4, 0], [90, 4, 0])])
-    line = join(Evidence(points, np.ones(len(points)), directions=outer(points * 0 + [1, 0, 0])))
+    line = join(
+        Evidence(points, np.ones(len(points)), directions=outer(points * 0 + [1, 0, 0])),
+        threshold=0,
+        gap_cost=1,
+    )
     assert line.betti()[1] == 0
     assert (line.degrees[(line.points[:, 0] > 8) & (line.points[:, 0] < 52)] == 2).all()
 
@@ -82,7 +86,7 @@ def test_a_branch_stays_while_a_spur_and_a_speck_go():
 def test_any_cloud_gives_a_graph_within_its_box(seed, count, side, threshold):
     rng = np.random.default_rng(seed)
     evidence = Evidence(rng.uniform(0, side, (count, 3)), rng.random(count), rng.uniform(0, 3, count))
-    line = join(evidence, threshold)
+    line = join(evidence, threshold=threshold, gap_cost=1)
     assert (line.degrees > 0).all()
     assert ((line.points > -1) & (line.points < side + 1)).all()
     assert (line.radii <= 3).all()

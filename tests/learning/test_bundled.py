@@ -31,7 +31,9 @@ def scores(method, case, image=None):
 def test_the_weights_are_small_and_had_equal_budgets_without_test_cases():
     records = [method.trained_on(Context()) for method in METHODS]
     assert np.ptp([record.minutes for record in records]) < 0.05
-    for module, method, record in zip((vesselfusion, unet, vesselformer, tracer), METHODS, records, strict=True):
+    for module, method, record in zip(
+        (vesselfusion, unet, vesselformer, tracer), METHODS, records, strict=True
+    ):
         assert Path(module.__file__).with_name(f"{method.name}.safetensors").stat().st_size < 5e6
         assert record.dataset_version == Coronary().info().version
         assert not {case.source for case in Coronary().cases("test")} & set(record.sources)
