@@ -7,7 +7,7 @@ import numpy as np
 
 from centerbench import Centerline, InputError, Method
 
-GAP_COST = 0.7
+GAP_COST = 0.4
 """Low, since the input has lost its faint evidence to a threshold."""
 FEWEST_STEPS = 24
 """Across the whole input. The few nodes of a coarse graph lie much more than a voxel apart."""
