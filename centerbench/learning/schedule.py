@@ -10,8 +10,8 @@ from centerbench.learning.tiling import SIDE
 class Schedule:
     """A network gives one to `Network.__init__`: `SMALL`, `PAPER`, or a `replace` of either."""
 
-    patch_side: int = 24
-    batch_size: int = 4
+    patch_side: int = 32
+    batch_size: int = 2
     at_once: int = 4
     """The most patches in one call of `Network.loss`. The gradients of a larger batch accumulate."""
     learning_rate: float = 1.2e-2
@@ -23,7 +23,7 @@ class Schedule:
     epochs: int | None = None
     """Each is as many patches as there are training cases. `None` leaves the budget to the minutes."""
     validations: int = 4
-    settling: float = 0.0
+    settling: float = 0.3
     """The last share of training, in which batch norm uses its running statistics as it will in prediction.
 
     Those of a very small batch differ too much from them.
@@ -39,6 +39,7 @@ PAPER = Schedule(
     betas=(0.9, 0.999),
     epochs=300,
     validations=300,
+    settling=0.0,
 )
 """That of the VesselFusion paper."""
 SCHEDULES: dict[Preset, Schedule] = {"small": SMALL, "paper": PAPER}

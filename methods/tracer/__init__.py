@@ -1,9 +1,9 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, ClassVar, Literal
 
-from centerbench import Centerline, Context, InputError, Volume
+from centerbench import Centerline, Context, InputError, Range, Volume
 from centerbench.core.training import Preset
 from centerbench.learning.method import Learned
 
@@ -21,12 +21,16 @@ class Tracer(Learned[Centerline]):
     note = "This project's own method."
     design = ()
 
-    weights: str = "auto"
-    """Which bundled weights: coronary, general, or auto, which is general on all data but `coronary`."""
+    weights: Literal["auto", "coronary", "general"] = "auto"
+    """Which bundled weights. `auto` is `general` on all data but `coronary`."""
+    threshold: float | None = None
+    """The probability from which a point counts as vessel. If not given, the one that training chose."""
+
+    search: ClassVar = {"threshold": Range(0.05, 0.99)}
 
     def __post_init__(self) -> None:
-        if self.weights not in ("auto", *BUNDLED):
-            raise InputError(f"tracer: weights must be auto, coronary or general, not {self.weights!r}")
+        if self.threshold is not None and not 0 < self.threshold < 1:
+            raise InputError(f"tracer: threshold must lie between 0 and 1, not {self.threshold}")
 
     def bundled(self, context: Context) -> str:
         automatic = "coronary" if context.dataset == "coronary" else "general"
@@ -43,4 +47,4 @@ class Tracer(Learned[Centerline]):
     def network(self, preset: Preset) -> "Surveyor":
         from .network import Surveyor
 
-        return Surveyor()
+        return Surveyor(self.threshold)

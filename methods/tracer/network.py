@@ -15,7 +15,6 @@ from centerbench.geometry.joining import join
 from centerbench.learning.backbone import Backbone
 from centerbench.learning.examples import Example
 from centerbench.learning.network import Network, voxel_loss
-from centerbench.learning.schedule import SMALL
 from centerbench.learning.tiling import tiles
 
 from .intensity import compressed
@@ -34,8 +33,9 @@ class Surveyor(Network[Centerline]):
     thresholds = (0.5, 0.1, 0.2, 0.3, 0.4, 0.6, 0.75, 0.9)
     knows_radii: Tensor
 
-    def __init__(self) -> None:
-        super().__init__(replace(SMALL, patch_side=32, batch_size=2, settling=0.3))
+    def __init__(self, stated_threshold: float | None = None) -> None:
+        super().__init__()
+        self.stated_threshold = stated_threshold
         self.backbone = Backbone(WIDTH)
         self.surroundings = nn.Linear(2 * 27, WIDTH)
         self.head = nn.Sequential(nn.ReLU(), nn.Linear(WIDTH, WIDTH), nn.ReLU(), nn.Linear(WIDTH, 3 + 9 + 1))
@@ -67,7 +67,8 @@ class Surveyor(Network[Centerline]):
         return total
 
     def predict(self, image: Volume, seed: int) -> Centerline:
-        line = join(self.evidence(image.array), threshold=self.threshold.item(), gap_cost=GAP_COST)
+        threshold = self.stated_threshold or self.threshold.item()
+        line = join(self.evidence(image.array), threshold=threshold, gap_cost=GAP_COST)
         radii = None if line.radii is None else line.radii * image.spacing.min()
         return replace(line, points=image.grid.to_world(line.points), radii=radii, unit=image.unit)
 

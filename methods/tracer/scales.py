@@ -11,7 +11,7 @@ from centerbench.geometry.branches import piece_lengths
 from centerbench.geometry.joining import SHORTEST_PIECE
 from centerbench.learning.working import is_ct, resize, sample
 
-MOST_ANISOTROPY = 2.5
+MOST_ANISOTROPY = 3.0
 SHRINK = 2.5
 """Each scale's voxel side over that of the one before."""
 WIDE = 6.0

@@ -35,7 +35,7 @@ class MaskUnet(Network[Mask]):
     thresholds = (0.5, 0.75, 0.9)
 
     def __init__(self) -> None:
-        super().__init__(Schedule(batch_size=2, learning_rate=5e-3))
+        super().__init__(Schedule(patch_side=24, settling=0.0, learning_rate=5e-3))
         self.down = nn.ModuleList([_pair(1, 16), _pair(16, 32), _pair(32, 64)])
         self.widen = nn.ModuleList(nn.ConvTranspose3d(2 * n, n, 2, 2) for n in (32, 16))
         self.up = nn.ModuleList(_pair(2 * n, n) for n in (32, 16))

@@ -27,7 +27,7 @@ BOX = 0.2
 """The side of the cube about a node, as a share of the patch's."""
 MOST_EDGES = 40
 MOST_PAIRS = 120
-SMALL_SCHEDULE = Schedule(learning_rate=1e-3, dense_share=1.0)
+SMALL_SCHEDULE = Schedule(batch_size=4, settling=0.0, learning_rate=1e-3, dense_share=1.0)
 """At the other networks' rate, the queries are slow to tell themselves apart."""
 
 

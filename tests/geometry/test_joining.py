@@ -92,14 +92,16 @@ def test_any_cloud_gives_a_graph_within_its_box(seed, count, side, threshold):
     assert (line.radii <= 3).all()
 
 
-def test_connect_restores_a_network_from_three_quarters_of_its_voxels():
+def test_connect_restores_a_network_that_lost_a_sixth_of_its_voxels():
     reference = Kesm().case(3, 96).reference
     grid = Grid((99, 99, 99), np.diag([0.7, 0.7, 0.7, 1]))
     voxels = draw(reference, grid)
-    broken = Centerline.from_indices(voxels[np.random.default_rng(0).random(len(voxels)) < 0.75], grid.affine)
+    broken = Centerline.from_indices(
+        voxels[np.random.default_rng(0).random(len(voxels)) < 5 / 6], grid.affine
+    )
     line = Connect()(broken)
     assert broken.betti()[0] > 100
-    assert line.betti()[0] <= reference.betti()[0]
+    assert line.betti() == reference.betti()
     assert distance_to(line.points, reference).mean() < 0.35
     assert np.quantile(distance_to(reference.points, line), 0.95) < 1
 

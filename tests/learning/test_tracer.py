@@ -56,9 +56,12 @@ def test_the_data_choose_the_bundled_weights(weights, dataset, trained_on):
     assert Tracer(weights).trained_on(Context(dataset=dataset)).dataset == trained_on
 
 
-def test_unknown_weights_are_refused():
-    with pytest.raises(InputError, match="auto, coronary or general"):
-        Tracer("mine")
+def test_a_higher_threshold_finds_less():
+    image = Microct().case(7, 48).image
+    low, high = (Tracer(threshold=value)(image).edge_lengths.sum() for value in (0.05, 0.99))
+    assert 0 < high < low
+    with pytest.raises(InputError, match="between 0 and 1"):
+        Tracer(threshold=50)
 
 
 def test_coronary_trees_come_whole():
