@@ -19,7 +19,8 @@ from centerbench.geometry.evidence import NODE_GAP, Evidence, outer
 from centerbench.geometry.paths import Forest
 from centerbench.geometry.tidying import smoothed, spur_nodes
 
-LONGEST_LINK = 9.0
+STRIDE = 2 * NODE_GAP
+"""Nodes of an unbroken line lie no farther apart."""
 CHEAP = 2.2
 """A path of this cost runs along one vessel, or into a side branch."""
 BUDGET = 8.0
@@ -60,14 +61,15 @@ class _Links:
 
     @classmethod
     def of(cls, nodes: Evidence, threshold: float, gap_cost: float) -> "_Links":
-        pairs = KDTree(nodes.points).query_pairs(LONGEST_LINK, output_type="ndarray")
+        reach = (BUDGET + gap_cost * STRIDE) / (0.1 * STRIDE + gap_cost)  # no longer link is affordable
+        pairs = KDTree(nodes.points).query_pairs(reach, output_type="ndarray")
         pairs = pairs[np.lexsort(pairs.T)]
         steps = nodes.points[pairs[:, 1]] - nodes.points[pairs[:, 0]]
         lengths, heading, tangents = np.linalg.norm(steps, axis=1), outer(steps), nodes.tangents()
         along = np.maximum(*(np.einsum("nij,nij->n", tangents[end], heading) for end in pairs.T)).clip(0, 1)
         doubt = np.log10((threshold + 1e-4) / (nodes.probability + 1e-4)).clip(0)[pairs].mean(axis=1)
         # The square favours many short links over a long one, so that a path visits the nodes on its way.
-        plain = 0.1 * np.minimum(lengths, 3) * lengths + gap_cost * (lengths - 2 * NODE_GAP).clip(0)
+        plain = 0.1 * np.minimum(lengths, STRIDE) * lengths + gap_cost * (lengths - STRIDE).clip(0)
         return cls(pairs, ((plain + DOUBT * doubt * lengths) * (1 + BEND * (1 - along))).round(6) + 1e-6)
 
     def extend(self, graph: Centerline, sources: Array, budget: float) -> Array:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 from scipy.spatial import KDTree
@@ -18,11 +19,15 @@ WIDE = 6.0
 """Vessels of more voxels in radius than this are taken from the next scale."""
 SMALLEST_SIDE = 48
 MARGIN = 1.2
+"""A wide vessel hides thin lines within this many of its radii."""
+FLATTENING = 0.38
+"""The power of a cross-section's squeeze by which the weights read its radius low, fitted on drawn rings."""
 
 Trace = Callable[[Volume], Centerline]
 
 
 def at_all_scales(trace: Trace, image: Volume) -> Centerline:
+    trace = partial(_with_true_radii, trace)
     image = _coarsened(image, image.spacing.max() / MOST_ANISOTROPY)
     line = trace(image)
     if _may_be_dark(image):
@@ -30,6 +35,20 @@ def at_all_scales(trace: Trace, image: Volume) -> Centerline:
         if other.edge_lengths.sum() > 2 * line.edge_lengths.sum():
             image, line = inverted, other
     return _with_wide_vessels(trace, image, line)
+
+
+def _with_true_radii(trace: Trace, image: Volume) -> Centerline:
+    """The network cannot tell a vessel that thick slices flatten from a thinner one that blur widens."""
+    line = trace(image)
+    if line.radii is None:
+        return line
+    steps = np.linalg.norm(np.diff(image.grid.to_index(line.points)[line.edges], axis=1)[:, 0], axis=1)
+    indices, world = (
+        np.bincount(line.edges.ravel(), np.repeat(lengths, 2)).clip(1e-12)
+        for lengths in (steps, line.edge_lengths)
+    )
+    squeeze = image.grid.voxel_volume / image.spacing.min() ** 2 * indices / world
+    return replace(line, radii=line.radii * squeeze**FLATTENING)
 
 
 def _may_be_dark(image: Volume) -> bool:
