@@ -21,7 +21,7 @@ centerbench.run(*task, weights="weights", out="results", cases=1, jobs=0)
 
 
 def test_the_graph_and_diffusion_methods_train_and_run_without_them(tmp_path):
-    done = subprocess.run([sys.executable, "-c", SCRIPT], cwd=tmp_path, capture_output=True, text=True)
+    done = subprocess.run([sys.executable, "-c", SCRIPT], cwd=tmp_path, capture_output=True, encoding="utf-8")
     assert done.returncode == 0, done.stderr
     scores = pd.read_csv(tmp_path / "results" / "scores.csv")
     assert dict(zip(scores["method"], scores["status"], strict=True)) == {
