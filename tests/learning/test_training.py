@@ -101,7 +101,7 @@ def test_damaged_weights_are_refused(trained, damage, message):
 
 def test_missing_or_foreign_weights_are_refused(trained):
     with pytest.raises(InputError, match="no bundled weights"):
-        UnetMask().setup(Context())
+        VesselFormer("learned").setup(Context())
     with pytest.raises(InputError, match="train --methods unet "):
         Unet().setup(Context(weights=trained.parent))
     trained.rename(trained.with_name("unet.safetensors"))
