@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from dataclasses import dataclass
-from functools import partial
+from functools import lru_cache, partial
 from typing import ClassVar
 from zlib import crc32
 
@@ -73,6 +73,7 @@ class Microvascular(Dataset):
     def _rng(self, seed: int, stream: int) -> np.random.Generator:
         return np.random.default_rng([crc32(self.name.encode()), seed, stream])
 
+    @lru_cache(maxsize=1)  # noqa: B019 (a case's image, mask and reference share one network)
     def _network(self, seed: int, grid: Grid) -> Centerline:
         return grow_network(self.anatomy, grid, self._rng(seed, 0))
 

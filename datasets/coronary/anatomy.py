@@ -96,8 +96,7 @@ def grow(seed: int) -> Anatomy:
 
 def tube(points: Array, radii: Array) -> Centerline:
     """An unbranched vessel through `points`."""
-    nodes = np.arange(len(points))
-    return Centerline(points, np.c_[nodes[:-1], nodes[1:]], radii, unit="mm")
+    return Centerline(points, np.arange(len(points) - 1)[:, None] + (0, 1), radii, unit="mm")
 
 
 def widened(vessels: Centerline, factor: float) -> Centerline:
@@ -132,7 +131,7 @@ class _Trees:
         gaps = cdist(course.points, others) - np.concatenate([c.radii for c in self.courses])
         kin = [number == parent or fork == (parent, node) for number, fork in enumerate(self.forks)]
         gaps[: round(FORK_LENGTH / STEP), np.repeat(kin, [len(c.points) for c in self.courses])] = np.inf
-        size = int(np.argmax(np.r_[gaps.min(axis=1) - course.radii < CLEARANCE, True]))
+        size = int(np.argmax(np.append(gaps.min(axis=1) - course.radii < CLEARANCE, True)))
         if size * STEP < FORK_LENGTH + 3:
             return parent
         self.courses.append(_Course(*(values[:size] for values in vars(course).values())))
@@ -158,14 +157,13 @@ class _Trees:
             if fork is None:
                 roots.append(count)
             else:
-                nodes = np.r_[numbers[fork[0]][fork[1]], nodes]
+                nodes = np.append(numbers[fork[0]][fork[1]], nodes)
                 joins.append(nodes[:2])
             numbers.append(nodes)
             count = nodes[-1] + 1
         whole = Centerline.concatenate(pieces)
-        return replace(whole, edges=np.vstack([whole.edges, *joins]), roots=np.array(roots)), np.concatenate(
-            enhancement
-        )
+        joined = replace(whole, edges=np.vstack([whole.edges, *joins]), roots=np.array(roots))
+        return joined, np.concatenate(enhancement)
 
 
 def _walk(
@@ -188,9 +186,9 @@ def _walk(
     winding = np.array([0.3, 0.22]) @ np.sin(2 * np.pi * along / waves + phases)
     headings = heading + winding * np.minimum(along / FORK_LENGTH, 1)
     stride = STEP / (heart.axes.mean() + height)
-    latitudes = latitude + stride * np.r_[0, np.cumsum(np.sin(headings))[:-1]]
-    size = max(2, int(np.argmax(np.r_[np.abs(latitudes) > 1.35, True])))
+    latitudes = latitude + stride * np.append(0, np.cumsum(np.sin(headings))[:-1])
+    size = max(2, int(np.argmax(np.append(np.abs(latitudes) > 1.35, True))))
     latitudes, headings = latitudes[:size], headings[:size]
-    longitudes = longitude + stride * np.r_[0, np.cumsum(np.cos(headings) / np.cos(latitudes))[:-1]]
+    longitudes = longitude + stride * np.append(0, np.cumsum(np.cos(headings) / np.cos(latitudes))[:-1])
     points = heart.surface(latitudes, longitudes, np.full(size, height))
     return _Course(latitudes, longitudes, headings, points, np.linspace(radius, tip, size))

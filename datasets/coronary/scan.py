@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
+from numba import njit
 from scipy.ndimage import gaussian_filter
 
 from centerbench import Centerline, Grid, Volume
@@ -23,21 +24,43 @@ class _Canvas:
         self.edge = float(grid.spacing.mean())
         self.array = np.full(grid.shape, TISSUE, np.float32)
         ticks = [grid.affine[a, 3] + grid.affine[a, a] * np.arange(n) for a, n in enumerate(grid.shape)]
-        self.position = np.ix_(*(values.astype(np.float32) for values in ticks))
+        self.ticks = [values.astype(np.float32) for values in ticks]
 
     def ellipsoid(self, centre: Array, axes: Array, rotation: Array | None = None) -> Array:
         """Each voxel's approximate distance to the surface, negative inside."""
         rows = (np.eye(3) if rotation is None else rotation.T) / axes[:, None]
-        offsets = [p - float(c) for p, c in zip(self.position, centre, strict=True)]
-        level = sum(sum(float(w) * o for w, o in zip(row, offsets, strict=True)) ** 2 for row in rows)
-        return (np.sqrt(level) - 1) * float(axes.mean())
+        x, y, z = (ticks - np.float32(c) for ticks, c in zip(self.ticks, centre, strict=True))
+        return _ellipsoid(x, y, z, rows.astype(np.float32, "C"), np.float32(axes.mean()))
 
     def tubes(self, centerline: Centerline, value: float) -> None:
         self.cover(wall_distance(centerline, self.grid, self.edge), value)
 
     def cover(self, distance: Array, value: float) -> None:
-        inside = distance < self.edge / 2
-        self.array[inside] += np.minimum(0.5 - distance[inside] / self.edge, 1) * (value - self.array[inside])
+        # The sum rounds a Python number to float32 and leaves a NumPy one as it is, as array arithmetic does.
+        _cover(self.array.ravel(), distance.ravel(), np.float32(self.edge), np.float32(0) + value)
+
+
+@njit(cache=True, error_model="numpy")
+def _cover(voxels: Array, distance: Array, edge: np.float32, value: np.float32) -> None:
+    half = np.float32(0.5)
+    for i in range(len(voxels)):
+        if distance[i] < edge * half:
+            voxels[i] += np.minimum(half - distance[i] / edge, np.float32(1)) * (value - voxels[i])
+
+
+@njit(cache=True)
+def _ellipsoid(x: Array, y: Array, z: Array, rows: Array, radius: np.float32) -> Array:
+    """`rows` takes the offsets `x`, `y` and `z` from the centre to those from a unit ball's."""
+    distance = np.zeros((len(x), len(y), len(z)), np.float32)
+    for i, j in np.ndindex(len(x), len(y)):
+        line = distance[i, j]
+        for row in range(3):
+            start, slope = rows[row, 0] * x[i] + rows[row, 1] * y[j], rows[row, 2]
+            for k in range(len(z)):
+                line[k] += (start + slope * z[k]) ** 2
+        for k in range(len(z)):
+            line[k] = (np.sqrt(line[k]) - np.float32(1)) * radius
+    return distance
 
 
 def scan(
@@ -89,7 +112,7 @@ def _chest(canvas: _Canvas, rng: np.random.Generator, blood: float) -> None:
     across = np.linspace(-50, 50, 21)
     bones = [tube(np.array([[0, 54, -60], [rng.normal(0, 4), 54, 60]]), np.full(2, 12.0))]
     for height in np.arange(-44, 48, 24) + rng.uniform(0, 16):
-        rib = np.c_[across, -46 + 0.003 * across**2, height + 0.2 * np.abs(across)]
+        rib = np.column_stack([across, -46 + 0.003 * across**2, height + 0.2 * np.abs(across)])
         bones.append(tube(rib, np.full(len(rib), rng.uniform(2.2, 3.6))))
     skeleton = Centerline.concatenate(bones)
     canvas.tubes(skeleton, rng.uniform(550, 850))
