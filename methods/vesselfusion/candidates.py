@@ -7,7 +7,7 @@ with the CNN's probability. The Transformer learns to correct the logits.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import torch
@@ -28,6 +28,10 @@ SHARPNESS = 2.0
 ROWS_PER_VOXEL, SPARE_ROWS = 1.15, 8
 """The rows of a region, by the number of voxels that it is expected to hold."""
 CANDIDATES = 768
+"""Of a region."""
+DOUBTFUL_SHARE, MOST_SHARE = 0.01, 0.05
+"""Of a tile's voxels, likeliest first: beyond the first, only those over the threshold can be candidates, and
+beyond the second none. Otherwise the haze of an unsure CNN takes ten times the rows that the line needs."""
 KEY = 16
 PASSES = 2
 """Of Sinkhorn, in each attention. Each starts where the last one ended, also from step to step."""
@@ -104,8 +108,9 @@ class CandidateDiffusion(Diffusion):
 
     def cover(self, core: Region) -> list[Region]:
         log_odds = self._log_odds(core.logits)
-        mass = log_odds.sigmoid() * (log_odds > LEAST_LOG_ODDS)
-        return list(core.split(mass, (ROWS - SPARE_ROWS) / ROWS_PER_VOXEL))
+        eligible = log_odds > _floor(log_odds[core.box])
+        core = replace(core, logits=core.logits.where(eligible, -torch.inf))
+        return list(core.split(log_odds.sigmoid() * eligible, (ROWS - SPARE_ROWS) / ROWS_PER_VOXEL))
 
     def condition(self, regions: Sequence[Region], least_rows: int) -> Condition:
         parts = [self._propose(region, CANDIDATES // len(regions)) for region in regions]
@@ -142,6 +147,14 @@ class CandidateDiffusion(Diffusion):
     def _log_odds(self, logits: Tensor) -> Tensor:
         """Training leaves out the threshold and sharpening, which the Transformer would learn to undo."""
         return logits.detach() if self.training else SHARPNESS * (logits - self.threshold.logit())
+
+
+def _floor(log_odds: Tensor) -> float:
+    """What a candidate's log odds must exceed, among these of a tile's core."""
+    possible = log_odds[log_odds > LEAST_LOG_ODDS].sort(descending=True).values
+    ranks = (max(int(share * log_odds.numel()), ROWS) for share in (DOUBTFUL_SHARE, MOST_SHARE))
+    doubtful, most = (float(possible[rank]) if rank < len(possible) else LEAST_LOG_ODDS for rank in ranks)
+    return max(min(doubtful, 0), most)
 
 
 def _exp(logits: Tensor) -> Tensor:

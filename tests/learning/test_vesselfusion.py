@@ -149,6 +149,19 @@ def test_dense_tiles_are_split_until_the_rows_suffice():
     assert sorted(voxel for part in voxels for voxel in part) == mass.nonzero().tolist()
 
 
+@pytest.mark.parametrize(
+    ("level", "line", "share"), [(-9, 0.03, 0.03), (-1, 0, 0.01), (-1, 0.03, 0.03), (2, 0.03, 0.05)]
+)
+def test_haze_gives_few_candidates_and_costs_a_dense_line_none(level, line, share):
+    network, noise = VesselFusion().network("small").eval(), randn(40, 40, 40)
+    on_line = noise > noise.quantile(1 - line)
+    logits = (network.threshold.logit() + level + noise / 10).where(~on_line, 5)
+    regions = network.cover(Region(logits, logits, np.zeros(3, int), np.full(3, 40)))
+    voxels = torch.cat([region.voxels(region.logits.isfinite()) for region in regions])
+    assert len(voxels) == pytest.approx(share * 40**3, abs=3)
+    assert on_line[tuple(voxels.T)].sum() == on_line.sum()
+
+
 @pytest.mark.parametrize(("preset", "shape"), [("small", (24, 24, 16)), ("paper", (64, 40, 16))])
 @pytest.mark.parametrize("design", DESIGNS, ids=str)
 def test_every_design_learns_from_dense_and_empty_patches(design, preset, shape):
@@ -174,10 +187,10 @@ def test_the_paper_preset_has_the_paper_s_sampler_unless_told_otherwise():
 
 @torch.no_grad()
 def test_validation_does_not_sample_a_line_that_fills_the_tile():
-    network, image = VesselFusion().network("small").eval(), randn(16, 16, 16).numpy()
+    network, image = VesselFusion().network("small").eval(), randn(32, 32, 32).numpy()
     torch.nn.init.constant_(network.backbone.head.bias, 5)
     with recording("cpu") as seconds:
-        assert network.validate(Example(image, image > 2.5, Centerline())) == 0
+        assert network.validate(Example(image, image > 3, Centerline())) == 0
     assert "sampling" not in seconds
 
 
