@@ -28,9 +28,9 @@ class Connect(Method[Centerline, Centerline]):
         from centerbench.geometry.evidence import Evidence
         from centerbench.geometry.joining import join
 
-        if len(np.unique(centerline.points, axis=0)) < 2:
+        if len(distinct := np.unique(centerline.points, axis=0)) < 2:
             return centerline
-        step = self.step or _step(centerline.points)
+        step = self.step or _step(distinct)
         radii = None if centerline.radii is None else centerline.radii / step
         evidence = Evidence.along(replace(centerline, points=centerline.points / step, radii=radii))
         line = join(evidence, threshold=0, gap_cost=GAP_COST)
@@ -46,7 +46,6 @@ class Connect(Method[Centerline, Centerline]):
 def _step(points: np.ndarray) -> float:
     from scipy.spatial import KDTree
 
-    points = np.unique(points, axis=0)
     gaps = KDTree(points).query(points, 2)[0][:, 1]
     extent = np.linalg.norm(points - points.mean(axis=0), axis=1).max() * 2
     return float(min(np.quantile(gaps, 0.25), extent / FEWEST_STEPS))

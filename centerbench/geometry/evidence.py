@@ -11,6 +11,7 @@ from centerbench.core.centerline import Centerline
 from centerbench.core.errors import InputError
 from centerbench.core.volume import Array
 from centerbench.geometry.distance import interpolate, midpoints
+from centerbench.geometry.paths import symmetric
 
 MOST_POINTS = 50_000_000
 NODE_GAP = 1.5
@@ -47,7 +48,7 @@ class Evidence:
         """A point for each cluster, at the weighted mean of its members, with their highest probability."""
         size = len(self.points)
         pairs = KDTree(self.points).query_pairs(NODE_GAP, output_type="ndarray")
-        near = csr_array((np.ones(2 * len(pairs), bool), np.r_[pairs, pairs[:, ::-1]].T), shape=(size, size))
+        near = symmetric(pairs, np.ones(len(pairs), bool), size)
         # Rounded, so that the same scene in another place or order of arithmetic gives the same clusters.
         order = np.argsort(-self.probability.round(4), kind="stable")
         leaders, cluster = np.unique(_leaders(near.indptr, near.indices, order), return_inverse=True)
@@ -62,14 +63,16 @@ class Evidence:
         )
 
     def tangents(self) -> Array:
-        """`directions`, or without them the mean of the directions to each point's neighbours."""
-        if self.directions is not None:
-            return self.directions
-        pairs = KDTree(self.points).query_pairs(3 * NODE_GAP, output_type="ndarray")
-        steps = self.points[pairs[:, 1]] - self.points[pairs[:, 0]]
-        total = np.tile(0.1 * np.eye(3), (len(self.points), 1, 1))
-        np.add.at(total, pairs, outer(steps)[:, None])
-        return total / np.trace(total, axis1=1, axis2=2)[:, None, None]
+        """`directions`, or without them the mean of the directions to each point's neighbours.
+
+        Each has a trace of 1. An unsure network's are smaller, which would count against every link.
+        """
+        if (total := self.directions) is None:
+            pairs = KDTree(self.points).query_pairs(3 * NODE_GAP, output_type="ndarray")
+            steps = self.points[pairs[:, 1]] - self.points[pairs[:, 0]]
+            total = np.tile(0.1 * np.eye(3), (len(self.points), 1, 1))
+            np.add.at(total, pairs, outer(steps)[:, None])
+        return total / np.trace(total, axis1=1, axis2=2).clip(0.1)[:, None, None]
 
 
 def outer(steps: Array) -> Array:

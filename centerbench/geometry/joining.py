@@ -16,7 +16,7 @@ from centerbench.core.centerline import Centerline
 from centerbench.core.volume import Array
 from centerbench.geometry.branches import piece_lengths
 from centerbench.geometry.evidence import NODE_GAP, Evidence, outer
-from centerbench.geometry.paths import Forest
+from centerbench.geometry.paths import Forest, symmetric
 from centerbench.geometry.tidying import smoothed, spur_nodes
 
 STRIDE = 2 * NODE_GAP
@@ -29,6 +29,7 @@ BEND = 3.0
 """A link across the vessel costs this many times more than one along it."""
 DOUBT = 0.1
 """The cost of a unit of length for each power of ten by which its probability lies under the threshold."""
+END_REACH = 1.2 * NODE_GAP
 SHORTEST_LOOP = 14.0
 SHORTEST_SPUR = 3.0
 SPUR_RADII = 1.5
@@ -51,13 +52,30 @@ def join(evidence: Evidence, *, threshold: float, gap_cost: float) -> Centerline
         graph = replace(graph, edges=links.extend(graph, np.flatnonzero(kept), budget))
         kept = (kept | (graph.degrees > 0)) & ~spur_nodes(graph, SPUR_RADII, SHORTEST_SPUR)
         graph = replace(graph, edges=graph.edges[kept[graph.edges].all(axis=1)])
-    return smoothed(graph.select(piece_lengths(graph) >= SHORTEST_PIECE), passes=1)
+    graph = smoothed(graph.select(piece_lengths(graph) >= SHORTEST_PIECE), passes=1)
+    return _with_full_ends(graph, evidence.points[evidence.probability >= threshold])
+
+
+def _with_full_ends(graph: Centerline, confident: Array) -> Centerline:
+    """A node lies amid its cluster, so each loose end is carried on to the last confident point there."""
+    arcs = np.r_[graph.edges, graph.edges[:, ::-1]]
+    tips, inner = arcs[graph.degrees[arcs[:, 0]] == 1].T
+    ends = graph.points[tips]
+    outward = ends - graph.points[inner]
+    outward /= np.linalg.norm(outward, axis=1, keepdims=True).clip(1e-12)
+    near = KDTree(ends).sparse_distance_matrix(KDTree(confident), END_REACH, output_type="ndarray")
+    end, beyond = near["i"], np.zeros(len(tips))
+    np.maximum.at(beyond, end, ((confident[near["j"]] - ends[end]) * outward[end]).sum(axis=1))
+    points, known = graph.points.copy(), np.r_[confident, ends]
+    points[tips] = (ends + beyond[:, None] * outward).clip(known.min(axis=0), known.max(axis=0))
+    return replace(graph, points=points)
 
 
 @dataclass(frozen=True, eq=False)
 class _Links:
     pairs: Array
     costs: Array
+    matrix: csr_array
 
     @classmethod
     def of(cls, nodes: Evidence, threshold: float, gap_cost: float) -> "_Links":
@@ -70,13 +88,12 @@ class _Links:
         doubt = np.log10((threshold + 1e-4) / (nodes.probability + 1e-4)).clip(0)[pairs].mean(axis=1)
         # The square favours many short links over a long one, so that a path visits the nodes on its way.
         plain = 0.1 * np.minimum(lengths, STRIDE) * lengths + gap_cost * (lengths - STRIDE).clip(0)
-        return cls(pairs, ((plain + DOUBT * doubt * lengths) * (1 + BEND * (1 - along))).round(6) + 1e-6)
+        costs = ((plain + DOUBT * doubt * lengths) * (1 + BEND * (1 - along))).round(6) + 1e-6
+        return cls(pairs, costs, symmetric(pairs, costs, len(nodes.points)))
 
     def extend(self, graph: Centerline, sources: Array, budget: float) -> Array:
         """The graph's edges, and those of the minimal paths between `sources` that are worth taking."""
-        size = len(graph.points)
-        both_ways = np.r_[self.pairs, self.pairs[:, ::-1]].T.astype(np.int32)
-        forest = Forest.grow(csr_array((np.tile(self.costs, 2), both_ways), shape=(size, size)), sources)
+        size, forest = len(graph.points), Forest.grow(self.matrix, sources)
         # Each link between the territories of two sources lies on a path between them (Mehlhorn 1988).
         ends, costs = forest.roots[self.pairs], self.costs + forest.distances[self.pairs].sum(axis=1)
         offers = np.flatnonzero((ends[:, 0] != ends[:, 1]) & (costs <= budget))
@@ -89,14 +106,7 @@ class _Links:
 
 
 @njit(cache=True)
-def _take(
-    points: Array,
-    radii: Array,
-    edges: Array,
-    offers: Array,
-    costs: Array,
-    parents: Array,
-) -> Array:
+def _take(points: Array, radii: Array, edges: Array, offers: Array, costs: Array, parents: Array) -> Array:
     """Each node's neighbours, padded with -1, once the offers have been taken or left in turn."""
     size = len(points)
     arms, degree = np.full((size, _MOST_ARMS), -1), np.zeros(size, np.int64)
@@ -114,8 +124,8 @@ def _take(
             way = max(SHORTEST_LOOP + 3 * max(radii[a], radii[b]), 4 * _length(points, a, b))
             if _within(points, arms, degree, distances, a, b, way):
                 continue
-        elif cost > CHEAP + min(extent[first], extent[second]):  # a speck is not worth a long bridge
-            continue
+        elif cost > CHEAP + NODE_GAP + min(extent[first], extent[second]):
+            continue  # a speck is not worth a long bridge, though even a lone node stands for some length
         for step in range(len(path) - 1):
             _add(points, arms, degree, head, extent, path[step], path[step + 1])
     return arms

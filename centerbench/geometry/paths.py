@@ -28,9 +28,14 @@ class Forest:
 
 
 def weighted_links(centerline: Centerline) -> csr_array:
-    """The symmetric matrix of edge lengths. Edges of no length stay, as explicit zeros."""
-    pairs = np.concatenate([centerline.edges, centerline.edges[:, ::-1]])
-    return csr_array((np.tile(centerline.edge_lengths, 2), tuple(pairs.T)), (len(centerline.points),) * 2)
+    """The symmetric matrix of edge lengths."""
+    return symmetric(centerline.edges, centerline.edge_lengths, len(centerline.points))
+
+
+def symmetric(pairs: Array, weights: Array, size: int) -> csr_array:
+    """The matrix with each weight at its (N, 2) pair and at the mirror image. Zeros stay explicit."""
+    both_ways = np.concatenate([pairs, pairs[:, ::-1]]).T.astype(np.int32)
+    return csr_array((np.tile(weights, 2), tuple(both_ways)), (size, size))
 
 
 def arc_lengths(points: Array) -> Array:

@@ -38,6 +38,20 @@ def test_a_scattered_band_becomes_one_line():
     assert line.edge_lengths.sum() == pytest.approx(60, rel=0.05)
 
 
+@pytest.mark.parametrize("length", [20, 20.5, 21, 21.5])
+def test_a_line_reaches_both_ends_of_its_evidence(length):
+    line = joined(run([0, 0, 0], [length, 0, 0]))
+    assert sorted(line.points[line.degrees == 1, 0]) == pytest.approx([0, length])
+
+
+@pytest.mark.parametrize("direction", [np.eye(3) / 3, np.diag([0.15, 0.05, 0.05]), np.zeros((3, 3))])
+def test_a_sure_vessel_of_unsure_direction_is_kept(direction):
+    points = run([0, 0, 0], [27, 0, 0], 2.7)
+    evidence = Evidence(points, np.ones(len(points)), directions=np.tile(direction, (len(points), 1, 1)))
+    line = join(evidence, threshold=0.5, gap_cost=4)
+    assert (line.betti(), line.edge_lengths.sum()) == ((1, 0), pytest.approx(27))
+
+
 @pytest.mark.parametrize(("gap", "pieces"), [(5, 1), (15, 2)])
 def test_only_short_gaps_are_bridged(gap, pieces):
     assert joined(run([0, 0, 0], [30, 0, 0]), run([30 + gap, 0, 0], [70, 0, 0])).betti() == (pieces, 0)
