@@ -29,19 +29,19 @@ if TYPE_CHECKING:
     from centerbench.report.claims.page import claims as claims
     from centerbench.runner.checking import check_data as check_data
     from centerbench.runner.checking import check_methods as check_methods
-    from centerbench.runner.comparing import score as score
-    from centerbench.runner.comparing import score_folder as score_folder
     from centerbench.runner.exporting import export as export
-    from centerbench.runner.extraction import extract as extract
-    from centerbench.runner.extraction import load_method as load_method
+    from centerbench.runner.extraction.command import extract as extract
+    from centerbench.runner.extraction.command import load_method as load_method
+    from centerbench.runner.extraction.measures import measures as measures
     from centerbench.runner.leaderboards import leaderboard as leaderboard
     from centerbench.runner.listing import list_plugins as list_plugins
-    from centerbench.runner.measures import measures as measures
     from centerbench.runner.running import run as run
-    from centerbench.runner.suites import run_suite as run_suite
+    from centerbench.runner.scoring import score as score
+    from centerbench.runner.scoring import score_folder as score_folder
+    from centerbench.runner.suites.command import run_suite as run_suite
     from centerbench.runner.training import train as train
-    from centerbench.runner.tuning import tune as tune
-    from centerbench.runner.voting import voting as voting
+    from centerbench.runner.tuning.command import tune as tune
+    from centerbench.runner.voting.command import voting as voting
 
 # Public names load on first use, so that `--help` does not wait for numpy.
 _EXPORTS = {
@@ -53,17 +53,17 @@ _EXPORTS = {
     "core.volume": ["Grid", "Mask", "Volume"],
     "report.claims.page": ["claims"],
     "runner.checking": ["check_data", "check_methods"],
-    "runner.comparing": ["score", "score_folder"],
+    "runner.scoring": ["score", "score_folder"],
     "runner.exporting": ["export"],
-    "runner.extraction": ["extract", "load_method"],
+    "runner.extraction.command": ["extract", "load_method"],
     "runner.leaderboards": ["leaderboard"],
     "runner.listing": ["list_plugins"],
-    "runner.measures": ["measures"],
+    "runner.extraction.measures": ["measures"],
     "runner.running": ["run"],
-    "runner.suites": ["run_suite"],
+    "runner.suites.command": ["run_suite"],
     "runner.training": ["train"],
-    "runner.tuning": ["tune"],
-    "runner.voting": ["voting"],
+    "runner.tuning.command": ["tune"],
+    "runner.voting.command": ["voting"],
 }
 _HOMES = {name: module for module, names in _EXPORTS.items() for name in names}
 __all__ = sorted(_HOMES)

@@ -10,9 +10,9 @@ import psutil
 # Deliberately without a `__main__` guard, and with no metrics or figures, which are slow to start.
 SCRIPT = """
 import centerbench
-from centerbench.runner import leaderboards, running
+from centerbench.runner import reporting, running
 running.load_families = lambda registry: []
-leaderboards.write_files = lambda *_, **__: None
+reporting.write_files = lambda *_, **__: None
 centerbench.run({methods!r}, "bars:count=8", plugins="toys", out="out", **{options!r})
 """
 

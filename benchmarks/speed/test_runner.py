@@ -16,7 +16,7 @@ import pytest
 
 import centerbench
 from centerbench.runner.running import RunOptions, plan
-from centerbench.runner.workers import Workers
+from centerbench.runner.workers.pool import Workers
 from centerbench.store.archive import digest
 
 CASES, DISTINCT = 500, 4

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from centerbench.core.results import Results
     from centerbench.core.series import Series
     from centerbench.runner.checking import Finding
-    from centerbench.runner.tuned import Tuning
+    from centerbench.runner.prediction.tuned import Tuning
 
 PIPE_WIDTH = 160
 

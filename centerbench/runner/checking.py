@@ -12,10 +12,12 @@ from centerbench.core.volume import Volume
 from centerbench.geometry.alignment import check_placement
 from centerbench.registry.data import Data, read_dataset
 from centerbench.registry.pipelines import TYPES, Stage, read_pipelines
-from centerbench.runner.cases import loading
-from centerbench.runner.jobs import stamped
-from centerbench.runner.options import PathLike, Plugins, make_context, open_registry, progress_bars
-from centerbench.runner.workers import Limits, Worker, Workers
+from centerbench.runner.evaluation.cases import loading
+from centerbench.runner.options import PathLike, Plugins, make_context, open_registry
+from centerbench.runner.prediction.jobs import stamped
+from centerbench.runner.progress import progress_bars
+from centerbench.runner.workers.limits import Limits
+from centerbench.runner.workers.pool import Worker, Workers
 
 
 @dataclass(frozen=True)

@@ -10,8 +10,9 @@ from centerbench.core.errors import InputError
 from centerbench.core.files import replacing
 from centerbench.io import stem, write_centerline, write_volume
 from centerbench.registry.data import read_dataset
-from centerbench.runner.cases import loading
-from centerbench.runner.options import PathLike, Plugins, open_registry, output_folder, progress_bars
+from centerbench.runner.evaluation.cases import loading
+from centerbench.runner.options import PathLike, Plugins, open_registry, output_folder
+from centerbench.runner.progress import progress_bars
 from centerbench.store.folder import file_name
 
 logger = logging.getLogger(__name__)

@@ -1,7 +1,6 @@
 """`leaderboard`: reports from stored results, with neither the data nor the methods."""
 
 import shutil
-import sys
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -12,6 +11,7 @@ from centerbench.core.results import Results
 from centerbench.core.series import Series
 from centerbench.report.agreement import with_agreement
 from centerbench.runner.options import PathLike, output_folder
+from centerbench.runner.reporting import write_leaderboard, write_overview, write_series
 from centerbench.store.folder import Store, file_name
 from centerbench.store.results import read_results
 from centerbench.store.series import holds_series, read_series
@@ -48,36 +48,11 @@ def leaderboard(
             home = group[0][0].folder
         else:
             _check_free(home, [store.folder for store, _, _ in group])
-        _write_leaderboard(results, home, images and all(allowed for _, _, allowed in group))
+        write_leaderboard(results, home, images and all(allowed for _, _, allowed in group))
         for store, part, _ in group:
             _copy_tuning(store.folder, home, part.command)
     write_overview(merged, top)
     return merged
-
-
-def write_files(results: Results, out: Path, *, images: bool) -> None:
-    """A run's reports. A point of a series gets its scores alone, since the series has one page for all."""
-    if holds_series(out.parent):
-        report.write_csv(results.scores, out / "scores.csv")
-    else:
-        _write_leaderboard(results, out, images)
-
-
-def write_series(series: Series, out: Path) -> None:
-    print(f"Wrote {report.write_series(series, out)}", file=sys.stderr)
-
-
-def write_overview(parts: Sequence[Results], out: Path) -> None:
-    """The tables across data sets, if there are several."""
-    if len(parts) > 1:
-        report.write_survey(parts, out)
-        print(f"Wrote {out / 'survey.md'}", file=sys.stderr)
-
-
-def _write_leaderboard(results: Results, out: Path, images: bool) -> None:
-    report.write_csv(results.scores, out / "scores.csv")
-    report.write_report(results, out, images=images)
-    print(f"Wrote {out / 'leaderboard.md'}", file=sys.stderr)
 
 
 def _rebuild_series(folder: Path, out: Path) -> Series:

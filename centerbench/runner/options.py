@@ -1,15 +1,10 @@
-"""The checks, the progress bars and the record of the command line that commands share."""
+"""The checks of options that commands share."""
 
-import shlex
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
-
-from rich.console import Console
-from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
 
 from centerbench.core.errors import InputError
 from centerbench.core.method import Context
-from centerbench.registry.data import Data
 from centerbench.registry.plugins import Registry
 
 PathLike = str | Path
@@ -50,33 +45,3 @@ def output_folder(out: PathLike) -> Path:
         if path.exists() and not path.is_dir():
             raise InputError(f"--out {folder} must be a folder, but {path} is a file: choose another")
     return folder
-
-
-def command_line(verb: str, options: Mapping[str, object]) -> str:
-    """A command that others can repeat: a path outside the working folder is cut to its last part."""
-    words = ["centerbench", verb]
-    for name, given in options.items():
-        for value in given if isinstance(given, tuple) else [given]:
-            if isinstance(value, Path):
-                path, here = value.resolve(), Path.cwd()
-                value = path.relative_to(here).as_posix() if path.is_relative_to(here) else path.name
-            if value is not None:
-                words += [f"--{name}", f"{value:g}" if isinstance(value, float) else str(value)]
-    return shlex.join(words)
-
-
-def data_options(data: Data, registry: Registry) -> dict[str, object]:
-    return {"dataset": data.plugin.name + data.settings, "data": data.folder, "plugins": registry.folders}
-
-
-def progress_bars() -> Progress:
-    """Bars on standard error, whose tasks have a `detail` field."""
-    return Progress(
-        TextColumn("{task.description}", markup=False),
-        BarColumn(),
-        TaskProgressColumn(),
-        TimeElapsedColumn(),
-        TextColumn("{task.fields[detail]}", markup=False),
-        console=Console(stderr=True),
-        refresh_per_second=2,
-    )

@@ -1,6 +1,7 @@
-"""The end of a run: its reports, which are drawn again only if they or what they show have changed."""
+"""Writing reports. A run's are drawn again only if they, or what they show, have changed."""
 
 import sys
+from collections.abc import Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
 
@@ -9,13 +10,14 @@ import pandas as pd
 from centerbench import report
 from centerbench.core.metric import Column
 from centerbench.core.results import Results
+from centerbench.core.series import Series
 from centerbench.registry.source import library_source
 from centerbench.report.agreement import with_agreement
-from centerbench.runner import leaderboards
 from centerbench.store.archive import digest, read_record, write_archive
 from centerbench.store.folder import Store
 from centerbench.store.records import Protocol
 from centerbench.store.results import read_results
+from centerbench.store.series import holds_series
 
 
 def report_on(store: Store, protocol: Protocol) -> Results:
@@ -26,7 +28,7 @@ def report_on(store: Store, protocol: Protocol) -> Results:
         [(row.key, row.command) for row in store.rows()],
         list(map(asdict, results.methods)),
         pd.util.hash_pandas_object(results.scores).to_numpy(),
-        asdict(library_source(leaderboards.__name__)),
+        asdict(library_source(__name__)),
         Path(report.__file__).with_name("page"),
     )
     if (record := read_record(stamp)) and record["key"] == digest(shown, _files(store.folder)):
@@ -35,7 +37,7 @@ def report_on(store: Store, protocol: Protocol) -> Results:
         return replace(results, columns=columns, scores=results.scores.assign(**record["scores"]))
 
     whole = with_agreement(results)
-    leaderboards.write_files(whole, store.folder, images=protocol.images)
+    write_files(whole, store.folder, images=protocol.images)
     added = whole.columns[len(results.columns) :]
     derived = {
         "columns": list(map(asdict, added)),
@@ -43,6 +45,31 @@ def report_on(store: Store, protocol: Protocol) -> Results:
     }
     write_archive(stamp, {"key": digest(shown, _files(store.folder)), **derived})
     return whole
+
+
+def write_files(results: Results, out: Path, *, images: bool) -> None:
+    """A run's reports. A point of a series gets its scores alone, since the series has one page for all."""
+    if holds_series(out.parent):
+        report.write_csv(results.scores, out / "scores.csv")
+    else:
+        write_leaderboard(results, out, images)
+
+
+def write_series(series: Series, out: Path) -> None:
+    print(f"Wrote {report.write_series(series, out)}", file=sys.stderr)
+
+
+def write_overview(parts: Sequence[Results], out: Path) -> None:
+    """The tables across data sets, if there are several."""
+    if len(parts) > 1:
+        report.write_survey(parts, out)
+        print(f"Wrote {out / 'survey.md'}", file=sys.stderr)
+
+
+def write_leaderboard(results: Results, out: Path, images: bool) -> None:
+    report.write_csv(results.scores, out / "scores.csv")
+    report.write_report(results, out, images=images)
+    print(f"Wrote {out / 'leaderboard.md'}", file=sys.stderr)
 
 
 def _files(folder: Path) -> dict[str, tuple[int, int]]:

@@ -14,24 +14,23 @@ from centerbench.core.results import Results
 from centerbench.registry.data import Data, read_dataset
 from centerbench.registry.pipelines import read_pipelines
 from centerbench.registry.plugins import suggest
-from centerbench.runner.cases import check_inputs
-from centerbench.runner.cluster import Scheduler, complete_on
-from centerbench.runner.entries import Entry, Planner
-from centerbench.runner.evaluation import Evaluation, case_keys
-from centerbench.runner.imported import imported_entry
+from centerbench.runner.cluster.client import Scheduler, complete_on
+from centerbench.runner.command_lines import command_line, data_options
+from centerbench.runner.evaluation.cases import check_inputs
+from centerbench.runner.evaluation.imported import imported_entry
+from centerbench.runner.evaluation.loop import Evaluation, case_keys
+from centerbench.runner.evaluation.metrics import load_families
 from centerbench.runner.options import (
     PathLike,
     Plugins,
     check_positive,
-    command_line,
-    data_options,
     make_context,
     open_registry,
     output_folder,
 )
-from centerbench.runner.scoring import load_families
-from centerbench.runner.tuned import read_tunings, tuned_entry
-from centerbench.runner.workers import Limits
+from centerbench.runner.prediction.entries import Entry, Planner
+from centerbench.runner.prediction.tuned import read_tunings, tuned_entry
+from centerbench.runner.workers.limits import Limits
 from centerbench.store.archive import digest
 from centerbench.store.folder import Store, file_name
 from centerbench.store.records import DERIVED, Protocol, Row

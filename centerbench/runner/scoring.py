@@ -1,111 +1,149 @@
-"""Applying the metric families, so that one that fails leaves the others alone."""
+"""`score`: a prediction against a reference, with no plugin and no data set."""
 
 import logging
-import math
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
-from functools import cache
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING
 
+from centerbench.core.centerline import Centerline
 from centerbench.core.errors import InputError
-from centerbench.core.metric import Column, Comparison, Metric
-from centerbench.core.results import LEADING_COLUMNS
-from centerbench.registry.parameters import build
-from centerbench.registry.plugins import Plugin, Registry, describe
-from centerbench.registry.source import source_of
-from centerbench.runner.chains import Chains
-from centerbench.runner.entries import Edited
-from centerbench.runner.jobs import Parcel, pack
-from centerbench.runner.workers import Limits
-from centerbench.store.archive import digest
-from centerbench.store.records import DERIVED, Scores
+from centerbench.core.metric import Comparison
+from centerbench.core.volume import Volume
+from centerbench.geometry.units import grid_in_unit, in_unit
+from centerbench.io import centerline_files, volume_files
+from centerbench.io.paths import is_series, is_voxels, some
+from centerbench.io.units import Spacing, user_spacing
+from centerbench.registry.parameters import read_fields, split_parameters
+from centerbench.runner.evaluation.frames import Frame, check_frame
+from centerbench.runner.evaluation.metrics import Family, load_families, measure
+from centerbench.runner.options import PathLike, Plugins, check_positive, open_registry
+from centerbench.runner.progress import progress_bars
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 logger = logging.getLogger(__name__)
 
 
-@dataclass(frozen=True)
-class Family:
-    plugin: Plugin
-    columns: tuple[Column, ...]
-    source: str
-    settings: str = ""
-    """A digest of the data's settings that can change scores and leave predictions alone, as a tolerance."""
+def score(
+    prediction: Centerline | PathLike,
+    reference: Centerline | PathLike,
+    *,
+    tolerance: float | None = None,
+    image: Volume | PathLike | None = None,
+    spacing: Spacing | None = None,
+    unit: str | None = None,
+    ras: bool = False,
+    plugins: Plugins = (),
+) -> dict[str, float]:
+    """Every metric that applies, by key, in the reference's unit.
 
-    @property
-    def key(self) -> str:
-        return f"{self.source}-{self.settings}"
-
-    def worst(self, problem: str = "") -> Scores:
-        return Scores({c.key: math.nan if c.worst is None else c.worst for c in self.columns}, problem)
-
-
-def load_families(registry: Registry) -> list[Family]:
-    """Every metric family that loads, and whose columns no earlier one has."""
-    families = []
-    owners = dict.fromkeys((*LEADING_COLUMNS, *DERIVED), "the tables")
-    for plugin, cls in registry.load_all("metrics").items():
-        columns = getattr(cls, "columns", None)
-        if not isinstance(columns, tuple | list) or not all(isinstance(c, Column) for c in columns):
-            logger.warning("Skipped: the plugin %s needs `columns`, a tuple of centerbench.Column", plugin)
-        elif taken := next((column.key for column in columns if column.key in owners), None):
-            logger.warning(
-                "Skipped: the plugin %s must rename %s, a column of %s", plugin, taken, owners[taken]
-            )
-        else:
-            owners |= {column.key: plugin.name for column in columns}
-            families.append(Family(plugin, tuple(columns), _source(plugin)))
-    return families
+    Point matching counts the voxels of `image`, or of a centerline that is stored as voxels, and otherwise
+    whole units. The tolerance is by default that grid's largest side, or 1. `spacing`, `unit` and `ras`
+    describe the prediction's file; the first two also serve voxel files that state no size.
+    """
+    families = load_families(open_registry(plugins))
+    return _score(families, prediction, reference, image, tolerance, _frame(spacing, unit, ras))
 
 
-def measure(families: Sequence[Family], comparison: Comparison, *, failed: bool = False) -> dict[str, Scores]:
-    """Each family's scores by its key: none where it does not apply, and the worst for a `failed` case."""
-    return {family.key: _measure(family, comparison, failed) for family in families}
+def score_folder(
+    predictions: PathLike,
+    references: PathLike,
+    *,
+    tolerance: float | None = None,
+    image: PathLike | None = None,
+    spacing: Spacing | None = None,
+    unit: str | None = None,
+    ras: bool = False,
+    plugins: Plugins = (),
+    out: PathLike | None = None,
+    overwrite: bool = False,
+) -> "pd.DataFrame":
+    """`score` for folders matched by stem, with a row for each reference. A missing prediction fails."""
+    import pandas as pd
+
+    from centerbench.report import write_csv
+
+    if out and Path(out).exists() and not overwrite:
+        raise InputError(f"{out} exists: choose another --out, or add --overwrite")
+    place, texts = split_parameters(str(references))
+    settings = str(references).removeprefix(place) if texts else ""
+    ours, theirs = centerline_files(predictions), centerline_files(place)
+    images = volume_files(image) if image else {}
+    if not ours.keys() & theirs.keys():
+        raise InputError(
+            f"no file in {predictions} has the stem of one in {place} ({some(theirs, 3) or 'it has none'}): "
+            "name each prediction after its reference"
+        )
+    if image and (lacking := [case for case in theirs if case not in images]):
+        raise InputError(f"--image {image} has no volume for {some(lacking)}: add them, or leave it out")
+    if strays := [case for case in ours if case not in theirs]:
+        logger.warning("These predictions have no reference and are ignored: %s", some(strays))
+    if missing := [case for case in theirs if case not in ours]:
+        logger.warning("These cases have no prediction and get the worst scores: %s", some(missing))
+
+    families, frame, rows = load_families(open_registry(plugins)), _frame(spacing, unit, ras), []
+    with progress_bars() as bars:
+        task = bars.add_task("Scoring", total=len(theirs), detail="")
+        for case, path in theirs.items():
+            values = _score(families, ours.get(case), f"{path}{settings}", images.get(case), tolerance, frame)
+            rows.append({"case": case, "status": "ok" if case in ours else "error", **values})
+            bars.advance(task)
+    if out:
+        write_csv(pd.DataFrame(rows), Path(out))
+    return pd.DataFrame(rows)
 
 
-def measure_in(
-    chains: Chains, families: Sequence[Family], comparison: Comparison, *, failed: bool
-) -> dict[str, Scores]:
-    """`measure` in the worker, since a wild prediction can exhaust a metric's time or memory."""
-    worker, parcel = chains.worker, pack(comparison, chains.folder / "comparison")
-    timeout = max(worker.limits.timeout, Limits.timeout)
-
-    def attempt(some: Sequence[Family]) -> dict[str, Scores]:
-        reply = worker.call(_measure_parcel, some, parcel, failed, timeout=timeout)
-        if reply.status == "ok":
-            return reply.value
-        if len(some) == 1:
-            return {some[0].key: some[0].worst(f"{some[0].plugin.name}: {reply.problem}")}
-        return {key: scores for family in some for key, scores in attempt([family]).items()}
-
-    scores = attempt(families)
-    for family in set(families) - worker.prepared:
-        if _source(family.plugin) != family.source:
-            raise Edited(f"the source of {family.plugin}")
-        worker.prepared.add(family)
-    return scores
+def _frame(spacing: Spacing | None, unit: str | None, ras: bool) -> Frame:
+    return Frame(ras, unit, None if spacing is None else tuple(user_spacing(spacing).tolist()))
 
 
-def _source(plugin: Plugin) -> str:
-    return digest(plugin.name, asdict(source_of(plugin)))
+def _score(
+    families: Sequence[Family],
+    prediction: Centerline | PathLike | None,
+    reference: Centerline | PathLike,
+    image: Volume | PathLike | None,
+    tolerance: float | None,
+    frame: Frame,
+) -> dict[str, float]:
+    check_positive(tolerance=tolerance)
+    grid = image.grid if isinstance(image, Volume) else None
+    if isinstance(image, PathLike):
+        grid = frame.lent_to(Path(image)).grid(Path(image))
+    if not isinstance(reference, Centerline):
+        place, texts = split_parameters(str(reference))
+        path, own = Path(place), Frame(**read_fields(place, Frame, texts))
+        if path.is_dir() and not is_series(path):
+            raise InputError(f"the reference {path} is a folder: name two files, or two folders")
+        if is_voxels(path):
+            if own.spacing is None and grid is None:
+                lent = frame.lent_to(path)
+                own = replace(own, spacing=lent.spacing, unit=own.unit or lent.unit)
+            grid = grid or own.grid(path)
+        reference = own.read(path, grid)
+    name, failed = "the prediction", prediction is None
+    if isinstance(prediction, PathLike):
+        name, path = str(prediction), Path(prediction)
+        if is_voxels(path):
+            grid = grid or frame.grid(path)
+        prediction = frame.read(path, grid)
 
+    prediction = prediction or Centerline()
+    units = [part.unit for part in (reference, grid, prediction) if part and part.unit != "voxel"]
+    unit = units[0] if units else "voxel"
+    unstated = reference.unit == "voxel" and (grid is None or grid.unit == "voxel")
+    prediction, reference = in_unit(prediction, unit), in_unit(reference, unit)
+    grid = grid and grid_in_unit(grid, unit)
+    tolerance = tolerance or (float(grid.spacing.max()) if grid else 1.0)
+    remedy = "The reference states no unit: add :unit=mm or :unit=um to its name" if unstated else ""
+    check_frame(prediction, reference, tolerance, grid, name, {"--unit": remedy})
 
-@cache
-def _metric(family: Family) -> Metric:
-    return build(family.plugin, {})
-
-
-def _measure_parcel(families: Sequence[Family], comparison: Parcel, failed: bool) -> dict[str, Scores]:
-    return measure(families, comparison.open(), failed=failed)
-
-
-def _measure(family: Family, comparison: Comparison, failed: bool) -> Scores:
-    try:
-        metric = _metric(family)
-        if not metric.applies(comparison):
-            return Scores({})
-        if failed:
-            return family.worst()
-        values = metric(comparison)
-        return Scores({column.key: float(values[column.key]) for column in family.columns})
-    except Exception as error:
-        cause = error if isinstance(error, InputError) else describe(error)
-        return family.worst(f"{family.plugin.name}: {cause}")
+    values: dict[str, float] = {}
+    for scores in measure(
+        families, Comparison(prediction, reference, tolerance, grid), failed=failed
+    ).values():
+        if scores.problem:
+            logger.warning("A metric failed on %s, which gets its worst score (%s)", name, scores.problem)
+        values |= scores.values
+    return values

@@ -10,17 +10,16 @@ from centerbench.core.errors import InputError
 from centerbench.core.training import Preset, TrainingJob, TrainingRecord
 from centerbench.registry.data import read_dataset
 from centerbench.registry.pipelines import Pipeline, Stage, read_pipelines
+from centerbench.runner.command_lines import command_line, data_options
 from centerbench.runner.options import (
     PathLike,
     Plugins,
     check_positive,
-    command_line,
-    data_options,
     make_context,
     open_registry,
     output_folder,
-    progress_bars,
 )
+from centerbench.runner.progress import progress_bars
 
 MINUTES: dict[Preset, float] = {"small": 10.0, "paper": math.inf}
 

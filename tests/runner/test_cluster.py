@@ -18,8 +18,8 @@ from processes import alive, start, wait_for
 
 import centerbench
 from centerbench import InputError
-from centerbench.runner import cluster as dispatch
 from centerbench.runner import running
+from centerbench.runner.cluster import client as dispatch
 
 distributed = pytest.importorskip("distributed")
 dask = pytest.importorskip("dask")
@@ -97,14 +97,14 @@ def test_limits_hold_on_a_worker(remote, calls, no_metrics):
     assert not calls()
 
 
-@pytest.mark.parametrize("victim", ["Dask worker", "deputy"])
+@pytest.mark.parametrize("victim", ["Dask worker", "agent"])
 def test_a_killed_worker_loses_nothing_and_no_method_is_blamed(remote, calls, client, no_metrics, victim):
     with ThreadPoolExecutor() as background:
         results = background.submit(remote, "line,faulty:fault=once")
         wait_for(lambda: results.done() or Path("stuck").exists())
         family = helpers(client)
-        deputy = psutil.Process(int(Path("stuck").read_text())).parent()
-        (deputy if victim == "deputy" else deputy.parent()).kill()
+        agent = psutil.Process(int(Path("stuck").read_text())).parent()
+        (agent if victim == "agent" else agent.parent()).kill()
         assert results.result().scores["status"].tolist() == ["ok"] * 6
     done = calls()
     assert (done["line"], done["faulty"]) == (3, 4)
@@ -135,38 +135,38 @@ def test_a_worker_that_sees_other_files_is_refused(remote, no_metrics, monkeypat
     for folder in "masks", "weights":
         Path(folder).mkdir()
     np.save("masks/bar.npy", np.eye(5, dtype=bool)[None].repeat(5, 0))
-    write_order = dispatch.write_order
+    write_manifest = dispatch.write_manifest
 
     def write_and_change(evaluation, split, folder):
-        write_order(evaluation, split, folder)
+        write_manifest(evaluation, split, folder)
         with suppress(IsADirectoryError), Path(changed).open("ab") as file:
             return file.write(b"#")
         shutil.rmtree(folder)
 
-    monkeypatch.setattr(dispatch, "write_order", write_and_change)
+    monkeypatch.setattr(dispatch, "write_manifest", write_and_change)
     with pytest.raises(InputError, match=message):
         remote("line", "masks", weights="weights")
     assert not Path("out/store/predictions").exists()
 
 
 def test_a_worker_without_centerbench_is_named_as_such(remote, no_metrics, client):
-    client.run(exec, "import sys; sys.modules['centerbench.runner.posts'] = None")
+    client.run(exec, "import sys; sys.modules['centerbench.runner.cluster.tasks'] = None")
     try:
         with pytest.raises(InputError, match=r"cannot run centerbench .* the client's environment"):
             remote("line")
     finally:
-        client.run(exec, "import sys; del sys.modules['centerbench.runner.posts']")
+        client.run(exec, "import sys; del sys.modules['centerbench.runner.cluster.tasks']")
 
 
 def test_times_are_marked_unless_the_machine_has_one_job(client, monkeypatch):
     def alone(cores):
-        from centerbench.runner import posts
+        from centerbench.runner.cluster import tasks
 
         with (
             mock.patch.dict(os.environ, SLURM_CPUS_ON_NODE=str(cores)),
-            mock.patch.object(posts, "usable_cores", os.cpu_count),
+            mock.patch.object(tasks, "usable_cores", os.cpu_count),
         ):
-            return posts._alone(distributed.get_worker())
+            return tasks._alone(distributed.get_worker())
 
     def ask(cores):
         (worker, *_) = sorted(client.nthreads(), key=lambda address: address != first)

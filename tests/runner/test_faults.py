@@ -11,8 +11,9 @@ from processes import alive, start, wait_for
 
 from centerbench import InputError
 from centerbench.runner import running
-from centerbench.runner.family import SEARCH_SECONDS
-from centerbench.runner.workers import Limits, Workers
+from centerbench.runner.workers.cleanup import SEARCH_SECONDS
+from centerbench.runner.workers.limits import Limits
+from centerbench.runner.workers.pool import Workers
 from centerbench.store.folder import Store
 
 COST = ["seconds", "peak_rss_mb"]
@@ -123,7 +124,7 @@ def test_a_full_disk_is_no_verdict_on_the_method(run, monkeypatch):
         raise OSError(28, "No space left on device")
 
     with monkeypatch.context() as patch, pytest.raises(OSError, match="No space"):
-        patch.setattr("centerbench.runner.jobs.pack", full)
+        patch.setattr("centerbench.runner.prediction.jobs.pack", full)
         run("line")
     assert (run("line").scores["status"] == "ok").all()
 

@@ -9,7 +9,7 @@ import pytest
 import centerbench
 from centerbench import InputError, Mask, Volume
 from centerbench.core.results import LEADING_COLUMNS
-from centerbench.runner.cases import precision_recall
+from centerbench.runner.evaluation.predictor import precision_recall
 
 METRIC = """
 from centerbench import Column, Metric
@@ -168,7 +168,7 @@ def test_cases_that_were_trained_on_are_never_test_cases(run, toys, calls):
 
 def test_tuning_uses_validation_cases_and_marks_the_row(run, toys, monkeypatch):
     pytest.importorskip("optuna")
-    monkeypatch.setattr("centerbench.runner.tuning.plot_sensitivity", lambda *_: None)
+    monkeypatch.setattr("centerbench.runner.tuning.command.plot_sensitivity", lambda *_: None)
     source = toys / "cut.py"
     source.write_text(source.read_text().replace("= 50.0", "= 150.0"))
     tuning = centerbench.tune("cut+line,line", "bars:count=4", out="t", plugins=toys, trials=6, jobs=0)

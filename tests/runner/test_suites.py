@@ -11,8 +11,8 @@ from centerbench.registry.pipelines import read_pipelines
 from centerbench.registry.plugins import Registry
 from centerbench.report import drawing
 from centerbench.report.series.scaling import exponent
-from centerbench.runner import tuning
-from centerbench.runner.suite_files import BUILT_IN, read_suite
+from centerbench.runner.suites.files import BUILT_IN, read_suite
+from centerbench.runner.tuning import command as tuning
 
 RODS = '''
 from dataclasses import dataclass

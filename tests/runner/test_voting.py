@@ -13,8 +13,9 @@ from centerbench import Context, InputError
 from centerbench.learning.weights import read_header, read_tensors, write_weights
 from centerbench.report.voting import plots
 from centerbench.report.voting.study import LITERAL, PAPER, Setting
-from centerbench.runner import jobs, study, timing
-from centerbench.runner.voting import _settings
+from centerbench.runner.prediction import jobs
+from centerbench.runner.voting import study, timing
+from centerbench.runner.voting.command import _settings
 
 ROOT = Path(__file__).parents[2]
 QUICK = {"samples": "1,2", "steps": 2, "cases": 1, "jobs": 0}

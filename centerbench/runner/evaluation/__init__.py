@@ -1,0 +1,1 @@
+"""Loading cases, and storing each method's prediction with its scores."""

@@ -1,0 +1,110 @@
+"""A case, loaded once for all methods."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from centerbench.core.centerline import Centerline
+from centerbench.core.dataset import Case
+from centerbench.core.errors import InputError
+from centerbench.core.metric import Comparison
+from centerbench.core.results import CaseInfo, CaseView
+from centerbench.core.volume import Mask, Volume
+from centerbench.registry.data import Data
+from centerbench.registry.plugins import describe
+from centerbench.runner.prediction.entries import Entry
+from centerbench.runner.prediction.jobs import Parcel, pack
+from centerbench.runner.workers.pool import main_process
+from centerbench.store.records import Prediction
+
+
+@dataclass(frozen=True, eq=False)
+class LoadedCase:
+    info: CaseInfo
+    view: CaseView
+    truth: Comparison
+    """What is known about the case, with no prediction yet."""
+    inputs: Mapping[str, Parcel]
+    """`image` and `mask`, where a method takes them."""
+    flipped_inputs: Mapping[str, Parcel]
+    """The same, mirrored, for a case with no reference."""
+
+    def comparison(self, prediction: Prediction) -> Comparison:
+        return replace(
+            self.truth,
+            prediction=prediction.centerline,
+            predicted_mask=prediction.mask,
+            flipped_prediction=prediction.flipped,
+        )
+
+    def stand_in(self, forms: Sequence[str]) -> Prediction:
+        """Empty forms of what a failed pipeline would have given, to learn which metrics apply to it."""
+        grid = self.view.grid
+        centerline = Centerline(radii=np.empty(0), unit=grid.unit) if "centerline" in forms else None
+        mask = Mask.on(grid, np.zeros(grid.shape, bool)) if "mask" in forms else None
+        return Prediction(centerline, mask, centerline if self.truth.reference is None else None)
+
+
+def check_inputs(data: Data, cases: Sequence[Case], entries: Sequence[Entry]) -> None:
+    """Refuse, before anything runs, cases that lack what a method starts from."""
+    name, seen = data.dataset.info().name, set()
+    for case in cases:
+        if case.id in seen:
+            raise InputError(f"{name} has two cases called {case.id}: rename one")
+        seen.add(case.id)
+        for entry in entries:
+            if entry.steps and entry.info.takes == "image" and case.load_image is None:
+                raise InputError(
+                    f"{entry.info.name} starts from an image, but case {case.id} of {name} has none: "
+                    "add it, or use a method that takes a mask, such as lee"
+                )
+            if entry.steps and entry.info.takes == "mask" and case.load_mask is None:
+                raise InputError(
+                    f"{entry.info.name} starts from a mask, but case {case.id} of {name} has none: "
+                    f"add it, or put a binarizer first, as in otsu+{entry.info.name}"
+                )
+
+
+@contextmanager
+def loading(data: Data, case: Case) -> Iterator[None]:
+    """Whatever goes wrong while a case loads is the data's fault, and no method's."""
+    with main_process:
+        try:
+            yield
+        except (InputError, OSError):
+            raise
+        except Exception as error:
+            raise InputError(f"the data set {data.plugin} fails on {case.id}: {describe(error)}") from error
+        finally:
+            case.release()
+
+
+def load_case(data: Data, case: Case, entries: Sequence[Entry], folder: Path) -> LoadedCase:
+    """Read or generate a case, and put the inputs of these entries into `folder` for the workers."""
+    with loading(data, case):
+        image, mask, reference = case.image, case.mask, case.reference
+        grid, tolerance = data.dataset.grid(case), data.dataset.tolerance(case)
+    shown = image or mask or Mask.on(grid, np.zeros(grid.shape, bool))
+    extreme = np.min if shown.dark else np.max
+    view = CaseView(reference, shown.grid, tuple(extreme(shown.array, axis=axis) for axis in range(3)))
+
+    wanted = {entry.info.takes for entry in entries if entry.steps}
+    inputs = {name: value for name, value in (("image", image), ("mask", mask)) if value and name in wanted}
+    mirrored = inputs if reference is None else {}
+    return LoadedCase(
+        CaseInfo(case.id, grid, float(tolerance), case.group, f"{case.source}/{case.version}"),
+        view,
+        Comparison(reference=reference, tolerance=tolerance, grid=grid, reference_mask=mask),
+        {name: pack(value, folder / name) for name, value in inputs.items()},
+        {name: pack(_flipped(value), folder / f"flipped-{name}") for name, value in mirrored.items()},
+    )
+
+
+def _flipped(volume: Volume) -> Volume:
+    """The same scene, stored with every array axis reversed."""
+    mirror = np.diag([-1.0, -1.0, -1.0, 1.0])
+    mirror[:3, 3] = np.subtract(volume.array.shape, 1)
+    return replace(volume, array=np.flip(volume.array), affine=volume.affine @ mirror)

@@ -1,0 +1,147 @@
+"""Filling a store: each case gets the predictions and the scores that it lacks."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import asdict, dataclass, replace
+
+from centerbench.core.dataset import Case
+from centerbench.core.errors import InputError
+from centerbench.geometry.alignment import check_alignment
+from centerbench.registry.data import Data
+from centerbench.registry.parameters import parameters
+from centerbench.registry.source import source_of
+from centerbench.runner.evaluation.cases import LoadedCase, load_case
+from centerbench.runner.evaluation.metrics import Family, measure_in
+from centerbench.runner.evaluation.notices import Notice, Show, showing
+from centerbench.runner.evaluation.predictor import Predictor
+from centerbench.runner.prediction.chains import chains
+from centerbench.runner.prediction.entries import Entry
+from centerbench.runner.workers.limits import Limits
+from centerbench.runner.workers.pool import Worker, Workers, main_process
+from centerbench.store.archive import digest
+from centerbench.store.folder import Store
+from centerbench.store.records import Outcome, Prediction
+
+
+def case_keys(data: Data, cases: Sequence[Case]) -> dict[str, Case]:
+    """Cases by a key that covers their content and the code that loads them, but not where files lie."""
+    settings = {name: value for name, value in parameters(data.dataset).items() if name != "data"}
+    shared = digest(settings, asdict(source_of(data.plugin)))
+    return {digest(shared, case.id, case.source, case.version, case.group): case for case in cases}
+
+
+Completer = Callable[[Mapping[str, Case], Show], None]
+
+
+@dataclass(frozen=True, eq=False)
+class Evaluation:
+    store: Store
+    data: Data
+    entries: Sequence[Entry]
+    earlier: Sequence[str]
+    """The keys of methods that other runs left in the store. They are scored anew, but not run."""
+    families: Sequence[Family]
+    limits: Limits
+    hardware: str
+
+    def complete(self, cases: Mapping[str, Case], elsewhere: Completer | None = None) -> None:
+        """Complete the cases that lack anything, on this machine unless `elsewhere` is given."""
+        left = {key: case for key, case in cases.items() if not self._finished(key)}
+        with showing(self.data.dataset.info().name, len(cases), len(cases) - len(left)) as show:
+            if left:
+                (elsewhere or self._complete_here)(left, show)
+
+    def _complete_here(self, cases: Mapping[str, Case], show: Show) -> None:
+        alone = self.limits.jobs <= 1
+        with Workers(self.limits) as workers:
+            workers.each(
+                lambda worker, key: self.complete_case(worker, key, cases[key], show, alone), [*cases]
+            )
+
+    def complete_case(self, worker: Worker, key: str, case: Case, show: Show, alone: bool) -> None:
+        """Each result is stored whole, with its scores, so that another run never finds half of one."""
+        if self._finished(key):  # meanwhile by another run, or by this machine's own limits
+            return
+        missing, unscored = self._work(key)
+        name, share = case.id, 1 / (len(missing) + 1)
+        with chains(worker) as shared:
+            show(Notice(f"{name}: loading"))
+            loaded = load_case(self.data, case, list(missing.values()), shared.folder)
+            self.store.save_case(key, loaded.info, loaded.view)
+            predictor = Predictor(loaded, shared)
+            for result, entry in missing.items():
+                show(Notice(f"{name}: {entry.info.name}", share))
+                self._save(result, *self._predict(predictor, entry, show, alone), predictor, show)
+            show(Notice(f"{name}: scoring", share))
+            for result, outcome in unscored.items():
+                self._save(result, outcome, self.store.prediction(result), predictor, show)
+
+    def _finished(self, case: str) -> bool:
+        return not any(self._work(case)) and self.store.case_info(case) is not None
+
+    def _work(self, case: str) -> tuple[dict[str, Entry], dict[str, Outcome]]:
+        """What must be run on a case, and what must only be scored, by the key of the result."""
+        missing, unscored = {}, {}
+        for method, entry in (dict.fromkeys(self.earlier) | {e.key: e for e in self.entries}).items():
+            outcome = self.store.outcome(result := digest(method, case))
+            if entry and not (outcome and self._stands(outcome)):
+                missing[result] = entry
+            elif outcome and self._lacking(outcome):
+                unscored[result] = outcome
+        return missing, unscored
+
+    def _stands(self, outcome: Outcome) -> bool:
+        """Whether a stored result is final. Errors and crashes are tried again: their cause may be gone."""
+        if outcome.status in ("timeout", "out_of_memory"):
+            return (outcome.limits, outcome.hardware) == (str(self.limits), self.hardware)
+        return outcome.status == "ok"
+
+    def _lacking(self, outcome: Outcome) -> list[Family]:
+        scores = outcome.scores
+        return [family for family in self.families if family.key not in scores or scores[family.key].problem]
+
+    def _predict(
+        self, predictor: Predictor, entry: Entry, show: Show, alone: bool
+    ) -> tuple[Outcome, Prediction]:
+        trace, prediction = predictor(entry)
+        name, case = entry.info.name, predictor.case
+        log = self.store.save_log(name, case.info.id, trace.log)
+        if trace.status != "ok":
+            text = f"{trace.status} on {case.info.id} ({trace.problem}); see {log}"
+            show(Notice(text, topic=(name, trace.status)))
+        elif any(step.stage.plugin.origin != "built-in" for step in entry.steps):
+            _check_frame(name, prediction, case, show)
+        made = {
+            "method": name,
+            "dataset": self.data.dataset.info().name,
+            "case": case.info.id,
+            "data_version": case.info.version,
+            "stages": [step.made for step in entry.steps],
+            "outputs": entry.forms,
+        }
+        setting = self.hardware if entry.steps else "not timed", alone, str(self.limits)
+        return Outcome(trace.status, trace.seconds, trace.peak_rss_mb, *setting, made), prediction
+
+    def _save(
+        self, key: str, outcome: Outcome, prediction: Prediction, predictor: Predictor, show: Show
+    ) -> None:
+        """Store a result with the scores that it lacks."""
+        case, failed = predictor.case, outcome.status != "ok"
+        comparison = case.comparison(case.stand_in(outcome.made["outputs"]) if failed else prediction)
+        scores = measure_in(predictor.chains, self._lacking(outcome), comparison, failed=failed)
+        self.store.save_prediction(key, replace(outcome, scores={**outcome.scores, **scores}), prediction)
+        for family, found in scores.items():
+            if found.problem:
+                text = f"a metric failed on {case.info.id}, which gets its worst score ({found.problem})"
+                show(Notice(text, topic=(outcome.made["method"], family)))
+
+
+def _check_frame(name: str, prediction: Prediction, case: LoadedCase, show: Show) -> None:
+    """A new plugin that scores 0 has most often returned points in another frame."""
+    if prediction.centerline and case.truth.reference:
+        centerlines = prediction.centerline, case.truth.reference
+        try:
+            with main_process:
+                check_alignment(*centerlines, case.info.tolerance, grid=case.view.grid, name=case.info.id)
+        except InputError as error:
+            text = f"return LPS world coordinates, as `grid.to_world` gives. {error}"
+            show(Notice(text, topic=(name, "frame")))

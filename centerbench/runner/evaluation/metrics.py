@@ -1,0 +1,111 @@
+"""Applying the metric families, so that one that fails leaves the others alone."""
+
+import logging
+import math
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from functools import cache
+
+from centerbench.core.errors import InputError
+from centerbench.core.metric import Column, Comparison, Metric
+from centerbench.core.results import LEADING_COLUMNS
+from centerbench.registry.parameters import build
+from centerbench.registry.plugins import Plugin, Registry, describe
+from centerbench.registry.source import source_of
+from centerbench.runner.prediction.chains import Chains
+from centerbench.runner.prediction.entries import Edited
+from centerbench.runner.prediction.jobs import Parcel, pack
+from centerbench.runner.workers.limits import Limits
+from centerbench.store.archive import digest
+from centerbench.store.records import DERIVED, Scores
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Family:
+    plugin: Plugin
+    columns: tuple[Column, ...]
+    source: str
+    settings: str = ""
+    """A digest of the data's settings that can change scores and leave predictions alone, as a tolerance."""
+
+    @property
+    def key(self) -> str:
+        return f"{self.source}-{self.settings}"
+
+    def worst(self, problem: str = "") -> Scores:
+        return Scores({c.key: math.nan if c.worst is None else c.worst for c in self.columns}, problem)
+
+
+def load_families(registry: Registry) -> list[Family]:
+    """Every metric family that loads, and whose columns no earlier one has."""
+    families = []
+    owners = dict.fromkeys((*LEADING_COLUMNS, *DERIVED), "the tables")
+    for plugin, cls in registry.load_all("metrics").items():
+        columns = getattr(cls, "columns", None)
+        if not isinstance(columns, tuple | list) or not all(isinstance(c, Column) for c in columns):
+            logger.warning("Skipped: the plugin %s needs `columns`, a tuple of centerbench.Column", plugin)
+        elif taken := next((column.key for column in columns if column.key in owners), None):
+            logger.warning(
+                "Skipped: the plugin %s must rename %s, a column of %s", plugin, taken, owners[taken]
+            )
+        else:
+            owners |= {column.key: plugin.name for column in columns}
+            families.append(Family(plugin, tuple(columns), _source(plugin)))
+    return families
+
+
+def measure(families: Sequence[Family], comparison: Comparison, *, failed: bool = False) -> dict[str, Scores]:
+    """Each family's scores by its key: none where it does not apply, and the worst for a `failed` case."""
+    return {family.key: _measure(family, comparison, failed) for family in families}
+
+
+def measure_in(
+    chains: Chains, families: Sequence[Family], comparison: Comparison, *, failed: bool
+) -> dict[str, Scores]:
+    """`measure` in the worker, since a wild prediction can exhaust a metric's time or memory."""
+    worker, parcel = chains.worker, pack(comparison, chains.folder / "comparison")
+    timeout = max(worker.limits.timeout, Limits.timeout)
+
+    def attempt(some: Sequence[Family]) -> dict[str, Scores]:
+        reply = worker.call(_measure_parcel, some, parcel, failed, timeout=timeout)
+        if reply.status == "ok":
+            return reply.value
+        if len(some) == 1:
+            return {some[0].key: some[0].worst(f"{some[0].plugin.name}: {reply.problem}")}
+        return {key: scores for family in some for key, scores in attempt([family]).items()}
+
+    scores = attempt(families)
+    for family in set(families) - worker.prepared:
+        if _source(family.plugin) != family.source:
+            raise Edited(f"the source of {family.plugin}")
+        worker.prepared.add(family)
+    return scores
+
+
+def _source(plugin: Plugin) -> str:
+    return digest(plugin.name, asdict(source_of(plugin)))
+
+
+@cache
+def _metric(family: Family) -> Metric:
+    return build(family.plugin, {})
+
+
+def _measure_parcel(families: Sequence[Family], comparison: Parcel, failed: bool) -> dict[str, Scores]:
+    return measure(families, comparison.open(), failed=failed)
+
+
+def _measure(family: Family, comparison: Comparison, failed: bool) -> Scores:
+    try:
+        metric = _metric(family)
+        if not metric.applies(comparison):
+            return Scores({})
+        if failed:
+            return family.worst()
+        values = metric(comparison)
+        return Scores({column.key: float(values[column.key]) for column in family.columns})
+    except Exception as error:
+        cause = error if isinstance(error, InputError) else describe(error)
+        return family.worst(f"{family.plugin.name}: {cause}")

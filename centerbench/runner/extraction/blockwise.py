@@ -1,0 +1,206 @@
+"""`extract` on volumes that are too large to load: when to go block by block, and the job that does."""
+
+import logging
+import math
+import os
+import shutil
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing, contextmanager, nullcontext
+from dataclasses import dataclass, replace
+from importlib.util import find_spec
+from itertools import takewhile
+from pathlib import Path
+
+from centerbench.blocks.files import copied, write_zarr
+from centerbench.blocks.volume import VOXEL_BYTES, BlockVolume, is_blockwise
+from centerbench.blocks.workspace import Workspace
+from centerbench.core.centerline import Centerline
+from centerbench.core.errors import InputError, require
+from centerbench.core.volume import Grid
+from centerbench.io import read_volume, volumes
+from centerbench.io.guards import writing
+from centerbench.io.parts import open_mask, open_volume
+from centerbench.io.paths import SURFACES, ZARR, extension, stem
+from centerbench.registry.pipelines import Stage, signature
+from centerbench.registry.plugins import Registry
+from centerbench.runner.cluster.client import connected
+from centerbench.runner.extraction.batch import BadFile, Extraction, Line, file_work
+from centerbench.runner.extraction.measures import measures
+from centerbench.runner.prediction.chains import chains
+from centerbench.runner.prediction.jobs import Parcel, pack
+from centerbench.runner.workers.pool import Worker
+
+logger = logging.getLogger(__name__)
+SIDES = (256, 128, 64)
+"""The sides of blocks that are chosen from. Larger ones save little, and smaller ones are mostly overlap."""
+LEAST_SIDE = 8
+WHOLE_BYTES = 3e9
+"""Blocks give the same result, so they take over from here however much memory there is."""
+_EXTRA = ("dask", "zarr")
+
+
+@dataclass(frozen=True)
+class LargeExtraction(Extraction):
+    """An `Extraction` that works in blocks where it must, or is told to."""
+
+    registry: Registry
+    block: int | None
+    scheduler: str | None
+    timeout_grows: bool
+    """Whether the time limit counts for each 10⁹ voxels."""
+
+    def __post_init__(self) -> None:
+        if self.block is not None and self.block < LEAST_SIDE:
+            raise InputError(f"--block must be at least {LEAST_SIDE} voxels, not {self.block}")
+        if self._forced and self._obstacle:
+            option = "--block" if self.block else "--scheduler"
+            raise InputError(f"{option} asks for blocks, but {self._obstacle}")
+
+    @property
+    def _forced(self) -> bool:
+        return bool(self.block or self.scheduler)
+
+    @property
+    def _stages(self) -> list[Stage]:
+        """Those that take voxels. The rest take the stitched graph."""
+        return list(takewhile(_takes_voxels, (step.stage for step in self.entry.steps)))
+
+    @property
+    def _obstacle(self) -> str:
+        """Why the method cannot run in blocks, if it cannot."""
+        if unable := [stage.plugin.name for stage in self._stages if not is_blockwise(stage.method)]:
+            able = [
+                plugin.name
+                for plugin, cls in self.registry.load_all("methods").items()
+                if is_blockwise(cls) or signature(plugin, cls)[0] == "centerline"
+            ]
+            return f"{' and '.join(unable)} cannot run in blocks. These can: {', '.join(sorted(able))}"
+        return ""
+
+    def _check_target(self, source: Path, target: Path) -> None:
+        super()._check_target(source, target)
+        if source.resolve().is_relative_to(target.resolve()):
+            raise InputError(f"{target} holds the input: choose another --out")
+
+    def _apply(
+        self, worker: Worker, source: Path, target: Path, claim: Callable[[], None] = lambda: None
+    ) -> tuple[Line, str]:
+        with file_work():
+            grid = self._grid_for_blocks(source, target, worker.limits.memory_bytes)
+        if grid:
+            return self._in_blocks(worker, source, target, grid, claim)
+        line, log = super()._apply(worker, source, target, claim)
+        if line["status"] == "out_of_memory":
+            line["problem"] += f"; {self._obstacle or f'--block {SIDES[1]} needs less'}"
+        return line, log
+
+    def _grid_for_blocks(self, source: Path, target: Path, memory: float) -> Grid | None:
+        """The volume's grid if it goes in blocks. Refuses what neither way can do."""
+        if extension(source) in SURFACES:
+            return None
+        header = volumes.describe(source)
+        voxels = math.prod(header.array.shape[:3])
+        if not self._forced and voxels * VOXEL_BYTES <= min(memory / 2, WHOLE_BYTES):
+            return None
+        size = f"{source}: its {'×'.join(map(str, header.array.shape[:3]))} voxels"
+        too_large = f"{size} are too many to load within --memory {memory / 1e9:.3g}"
+        fits = 2 * (header.array.nbytes if header.chunks else voxels) <= memory  # beside a result
+        if self._obstacle:
+            if fits:
+                return None
+            raise InputError(f"{too_large}, and {self._obstacle}")
+        if fits and not self._forced and not all(map(find_spec, _EXTRA)):
+            return None
+        for module in _EXTRA:
+            require(module, "cluster")
+        if not fits and not header.chunks:
+            raise InputError(f"{too_large}, and only Zarr and TIFF are read in parts: save it as one of them")
+        gives, ending = self.entry.info.gives, extension(target)
+        loads_result = ending in volumes.WRITABLE and (ending not in ZARR or gives == "centerline")
+        if loads_result and 2 * voxels * (4 if gives == "volume" else 1) > memory:
+            remedy = "a graph format such as .obj" if gives == "centerline" else ".ome.zarr"
+            raise InputError(f"{too_large}, as writing {target.name} would: use {remedy}")
+        how = self._how(source)
+        return volumes.read_grid(source, spacing=how["spacing"], unit=how["unit"])
+
+    def _in_blocks(
+        self, worker: Worker, source: Path, target: Path, grid: Grid, claim: Callable[[], None]
+    ) -> tuple[Line, str]:
+        limits, stages = worker.limits, self._stages
+        roomy = (side for side in SIDES if 8 * VOXEL_BYTES * side**3 <= limits.memory_bytes)
+        side = self.block or next(roomy, SIDES[-1])
+        timeout = limits.timeout * (max(1, math.prod(grid.shape) / 1e9) if self.timeout_grows else 1)
+        logger.warning("%s: working in blocks of %d³ voxels", source, side)
+        line: Line = {"case": stem(source), "status": "ok", "unit": grid.unit}
+        # The worker ends first, so that it cannot write into the folder while that is removed.
+        with chains(worker) as shared, closing(worker):
+            workspace = Workspace(shared.folder / "blocks", side, limits.memory_bytes, limits.thread_count)
+            arguments = stages, source, self._how(source), workspace, self.scheduler, shared.folder / "result"
+            started = time.perf_counter()
+            reply = worker.call(run_blocks, *arguments, timeout=timeout)
+            seconds = time.perf_counter() - started
+            if reply.bad_input:
+                raise BadFile(f"{source}: {reply.problem.removeprefix(f'{source}: ')}")
+            if reply.status != "ok":
+                late = f"stopped after {timeout:.4g} s: give a larger --timeout"
+                problem = late if reply.status == "timeout" else reply.problem
+                return line | {"status": reply.status, "problem": problem}, reply.log
+            if isinstance(reply.value, Parcel):
+                trace = shared.run(self.entry.steps[len(stages) :], reply.value)
+                if trace.status != "ok":
+                    return line | {"status": trace.status, "problem": trace.problem}, trace.log
+                result, seconds = (reply.value, *trace.outputs)[-1].open(), seconds + trace.seconds
+                result = replace(result, unit=grid.unit)
+                with file_work():
+                    line |= measures(result, grid)
+                    claim()
+                    self._write(result, grid, target)
+            else:
+                line |= {"volume": reply.value * grid.voxel_volume} if self.entry.info.gives == "mask" else {}
+                with file_work():
+                    claim()
+                    _deliver(shared.folder / "result", target)
+        return line | {"seconds": seconds}, reply.log
+
+
+def run_blocks(
+    stages: Sequence[Stage], source: Path, how: Line, workspace: Workspace, scheduler: str | None, out: Path
+) -> Parcel | int:
+    """Leave at `out` a graph and give its parcel, or an OME-Zarr and give its count of set voxels."""
+    open_file = open_mask if stages[0].forms[0] == "mask" else open_volume
+    try:
+        with _on_cluster(workspace, scheduler) if scheduler else nullcontext(workspace) as workspace:
+            value: BlockVolume | Centerline = copied(open_file(source, **how), workspace)
+            for stage in stages:
+                assert is_blockwise(stage.method) and isinstance(value, BlockVolume)
+                value = stage.method.in_blocks(value)
+        return write_zarr(value, out) if isinstance(value, BlockVolume) else pack(value, out)
+    except OSError as error:
+        raise InputError(
+            f"its scratch data cannot be kept in {workspace.folder} ({error.strerror}): "
+            "set TMPDIR to a folder with more room"
+        ) from error
+
+
+@contextmanager
+def _on_cluster(workspace: Workspace, scheduler: str) -> Iterator[Workspace]:
+    with connected(scheduler) as client:
+        home = workspace.folder.parent
+        if blind := [address for address, seen in client.run(os.path.isdir, home).items() if not seen]:
+            raise InputError(
+                f"the Dask worker {blind[0]} cannot see {home}: set TMPDIR to a folder that machines share"
+            )
+        yield replace(workspace, threads=sum(client.nthreads().values()), client=client)
+
+
+def _takes_voxels(stage: Stage) -> bool:
+    return stage.forms[0] != "centerline"
+
+
+def _deliver(result: Path, target: Path) -> None:
+    if extension(target) in ZARR:
+        with writing(target) as draft:
+            shutil.move(result, draft)
+    else:
+        volumes.write_volume(read_volume(result), target)

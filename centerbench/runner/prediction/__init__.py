@@ -1,0 +1,1 @@
+"""Applying a method to one input, stage by stage, in a worker."""

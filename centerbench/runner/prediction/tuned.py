@@ -1,0 +1,79 @@
+"""The parameters that `tune` found, and their use in a run."""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+
+from centerbench.core.errors import InputError
+from centerbench.core.files import replacing
+from centerbench.registry.pipelines import Pipeline, Stage
+from centerbench.runner.options import PathLike
+from centerbench.runner.prediction.entries import Entry, Planner
+from centerbench.store.archive import FORMAT
+
+SUFFIX = ".tuned.json"
+
+
+@dataclass(frozen=True)
+class Tuning:
+    stages: Sequence[str]
+    values: Sequence[Mapping[str, float]]
+    """The best parameters of each stage. They are empty if no trial beat the defaults."""
+    dataset: str
+    metric: str
+    trials: int
+    default_score: float
+    best_score: float
+    sources: Sequence[str]
+    """`Case.source` of the validation cases, which are then never scored as test cases."""
+    command: str
+
+
+def write_tuning(tuning: Tuning, path: Path) -> None:
+    with replacing(path) as draft:
+        draft.write_text(json.dumps({"format": FORMAT, **asdict(tuning)}, indent=1), encoding="utf-8")
+
+
+def read_tunings(folder: PathLike | None) -> list[Tuning]:
+    if folder is None:
+        return []
+    tunings = []
+    for path in sorted(Path(folder).glob(f"[!.]*{SUFFIX}")):
+        try:
+            record = json.loads(path.read_bytes())
+            if record.pop("format") != FORMAT:
+                raise ValueError("its format is not this version's")
+            tunings.append(Tuning(**record))
+        except (ValueError, KeyError, TypeError, AttributeError) as error:
+            raise InputError(f"{path} cannot be read ({error}): run `tune` again") from error
+    if not tunings:
+        raise InputError(f"--tuned {folder} holds no {SUFFIX} file: name the folder that `tune --out` wrote")
+    return tunings
+
+
+def with_values(stages: Sequence[Stage], values: Sequence[Mapping[str, float]]) -> tuple[Stage, ...]:
+    return tuple(Stage(s.plugin, {**s.values, **more}) for s, more in zip(stages, values, strict=True))
+
+
+def tuned_entry(planner: Planner, pipeline: Pipeline, tunings: Sequence[Tuning]) -> Entry:
+    """The pipeline's entry, in which each tuned run of stages, longest first, has its best values."""
+    stages: list[Stage] = []
+    notes: list[str] = []
+    sources: list[str] = []
+    while rest := pipeline.stages[len(stages) :]:
+        fitting = [t for t in tunings if t.stages and list(t.stages) == list(map(str, rest[: len(t.stages)]))]
+        if not fitting:
+            stages.append(rest[0])
+            continue
+        tuning = max(fitting, key=lambda tuning: len(tuning.stages))
+        best = with_values(rest[: len(tuning.stages)], tuning.values)
+        stages += best
+        sources += tuning.sources
+        found = (
+            "+".join(map(str, best)) if any(tuning.values) else f"the defaults of {'+'.join(tuning.stages)}"
+        )
+        notes.append(f"Tuned on the validation split of {tuning.dataset} in {tuning.trials} trials: {found}.")
+    entry = planner.entry(replace(pipeline, stages=tuple(stages)))
+    info = replace(entry.info, notes=(*entry.info.notes, *notes))
+    return replace(entry, info=info, unseen=(*entry.unseen, *sources))

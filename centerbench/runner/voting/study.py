@@ -1,0 +1,123 @@
+"""Filling a store with the timed predictions of a voting study, and reading them back with their scores."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, replace
+from pathlib import Path
+
+import pandas as pd
+
+from centerbench.core.errors import InputError
+from centerbench.core.results import LEADING_COLUMNS, Results
+from centerbench.report.voting.study import PHASES, Setting, Study
+from centerbench.runner.evaluation.cases import LoadedCase, load_case
+from centerbench.runner.evaluation.loop import Evaluation
+from centerbench.runner.prediction.chains import PREPARATION_SECONDS, chains
+from centerbench.runner.prediction.entries import Entry
+from centerbench.runner.progress import progress_bars
+from centerbench.runner.running import Run
+from centerbench.runner.voting.timing import time_step
+from centerbench.runner.workers.pool import Worker, Workers
+from centerbench.store.archive import digest
+from centerbench.store.records import Outcome, Prediction
+
+FAMILIES = ("points", "betti")
+_WARM = "warmed for timing"
+
+
+def measure_study(run: Run, settings: Sequence[Setting], default: Setting, device: str) -> Study:
+    """`run` has an entry for each setting."""
+    for case in run.cases.values():
+        if case.load_reference is None:
+            raise InputError(
+                f"case {case.id} has no reference to measure accuracy by: add a centerline or mask"
+            )
+    planned = run.evaluation
+    # Times from other hardware, or from `run`, must not stand in for this study's.
+    entries = [replace(entry, key=digest(entry.key, "voting", planned.hardware)) for entry in planned.entries]
+    families = [family for family in planned.families if family.plugin.name in FAMILIES]
+    run = replace(run, evaluation=replace(planned, entries=entries, earlier=[], families=families))
+    _time_cases(run, entries[settings.index(default)])
+    run.evaluation.complete(run.cases)  # every prediction is there, so this only scores
+    return Study(_results(run, settings, default, device), tuple(settings), default, device)
+
+
+def _time_cases(run: Run, warm_up: Entry) -> None:
+    """Case by case, so that a machine's drift falls on all settings alike."""
+    evaluation = run.evaluation
+    store, entries = evaluation.store, evaluation.entries
+    with Workers(evaluation.limits) as workers, progress_bars() as bars:
+        task = bars.add_task("timing", total=len(run.cases) * len(entries), detail="")
+
+        def time_case(worker: Worker, key: str) -> None:
+            missing = [entry for entry in entries if store.outcome(digest(entry.key, key)) is None]
+            bars.advance(task, len(entries) - len(missing))
+            if not missing:
+                return
+            with chains(worker) as shared:
+                case = load_case(evaluation.data, run.cases[key], missing, shared.folder)
+                for entry in missing:
+                    bars.update(task, detail=f"{case.info.id}: {entry.info.name}")
+                    if _WARM not in worker.prepared:  # imports and compilation are no setting's cost
+                        _time(evaluation, worker, warm_up, case, shared.folder)
+                        worker.prepared.add(_WARM)
+                    found = _time(evaluation, worker, entry, case, shared.folder)
+                    store.save_prediction(digest(entry.key, key), *found)
+                    bars.advance(task)
+
+        workers.each(time_case, list(run.cases))
+        bars.update(task, detail="")
+
+
+def _time(
+    evaluation: Evaluation, worker: Worker, entry: Entry, case: LoadedCase, folder: Path
+) -> tuple[Outcome, Prediction]:
+    """A failure stops the study: as a worst score it would pass for an effect of the setting."""
+    (step,), name, timeout = entry.steps, entry.info.name, evaluation.limits.timeout + PREPARATION_SECONDS
+    reply = worker.call(time_step, step, case.inputs["image"], folder / "output", timeout=timeout)
+    step.check_unedited()
+    if reply.bad_input:
+        raise InputError(reply.problem)
+    if reply.status != "ok":
+        log = evaluation.store.save_log(name, case.info.id, reply.log)
+        raise InputError(
+            f"{name} failed on {case.info.id} ({reply.problem}; see {log}): mend that or leave the "
+            "setting out, and the study will resume"
+        )
+    timing = reply.value
+    if isinstance(timing.run.output, OSError):
+        raise timing.run.output
+    cost = {f"{phase}_seconds": timing.phases.get(phase, 0.0) for phase in PHASES}
+    cost |= {"peak_gpu_mb": timing.peak_gpu_mb, "repeats": timing.repeats}
+    made = {"method": name, "case": case.info.id, "stages": [step.made], "cost": cost}
+    memory = (timing.run.peak_rss - timing.run.baseline_rss) / 1e6
+    outcome = Outcome("ok", timing.run.seconds, memory, evaluation.hardware, made=made)
+    return outcome, Prediction(timing.run.output.open())
+
+
+def _results(run: Run, settings: Sequence[Setting], default: Setting, device: str) -> Results:
+    evaluation, dataset = run.evaluation, run.protocol.dataset
+    store, rows = evaluation.store, []
+    methods = {entry.info.name: entry.key for entry in evaluation.entries}
+    keys = {case.id: key for key, case in run.cases.items()}
+    cases = {case: info for case, key in keys.items() if (info := store.case_info(key))}
+    for setting in settings:
+        for case, key in keys.items():
+            if (outcome := store.outcome(digest(methods[setting.method], key))) is None or case not in cases:
+                raise InputError(f"{store.folder} has lost a result of {case}: repeat the command")
+            leading = dataset.name, case, setting.method, "ok", outcome.seconds, outcome.peak_rss_mb
+            row = dict(zip(LEADING_COLUMNS, leading, strict=True)) | asdict(setting)
+            row |= {"default": setting == default, "device": device, **outcome.made["cost"]}
+            for family in evaluation.families:
+                row |= outcome.scores[family.key].values
+            rows.append(row)
+    return Results(
+        dataset,
+        run.protocol.split,
+        tuple(replace(entry.info, hardware=evaluation.hardware) for entry in evaluation.entries),
+        tuple(cases.values()),
+        tuple(column for family in evaluation.families for column in family.columns),
+        pd.DataFrame(rows),
+        prediction=lambda method, case: store.centerline(digest(methods[method], keys[case])),
+        view=lambda case: store.view(keys[case]),
+        command=run.command,
+    )
