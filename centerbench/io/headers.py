@@ -24,7 +24,7 @@ def read_header(path: Path) -> Header:
     with path.open("rb") as file:
         block = file.read(_LONGEST)
     end = _END.search(block)
-    lines = block[: end.end() if end else None].decode(errors="replace").splitlines()
+    lines = block[: end.end() if end else None].decode(errors="backslashreplace").splitlines()
     parts = (re.split(":=|[:=]", line, maxsplit=1) for line in lines)
     fields = {part[0].strip().lower(): part[1].strip() for part in parts if len(part) == 2}
     name = fields.get("data file") or fields.get("datafile") or fields.get("elementdatafile", "local")

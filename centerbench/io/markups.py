@@ -24,7 +24,7 @@ def read(path: Path) -> StoredGraph:
     try:
         document = json.loads(read_text(path), object_hook=lambda d: {k.lower(): v for k, v in d.items()})
     except json.JSONDecodeError as error:
-        raise InputError(f"this is not valid JSON ({error}): mend it, or save it again") from error
+        raise InputError(f"this is not valid JSON in UTF-8 ({error}): mend it, or save it again") from error
     markups = document.get("markups") if isinstance(document, dict) else None
     if not isinstance(markups, list):
         raise InputError("it has no list of `markups`: the JSON that we read is 3D Slicer's .mrk.json")

@@ -38,7 +38,7 @@ def read(path: Path) -> StoredGraph:
         rows.lines.append(line)
         rows.places.append(place)
     if foreign.lines and not vertices.lines:
-        raise damaged("no line is a vertex, written `v x y z` with spaces")
+        raise damaged("no line of UTF-8 text is a vertex, written `v x y z` with spaces")
     if foreign.lines and foreign.places[-1] > vertices.places[0]:  # a title above the data does no harm
         raise foreign.error(-1, "is not an OBJ statement: mend or remove it")
 

@@ -5,7 +5,6 @@ Points are joined only where a column says how: `parent` with `id`, or `branch` 
 
 import re
 import unicodedata
-from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
@@ -13,6 +12,7 @@ import numpy as np
 
 from centerbench.core.centerline import Centerline
 from centerbench.core.errors import InputError
+from centerbench.core.volume import Array
 from centerbench.io.graphs import join_coincident, known_radii, polylines
 from centerbench.io.guards import damaged
 from centerbench.io.stored import StoredGraph
@@ -37,7 +37,7 @@ def read(path: Path) -> StoredGraph:
     axes = next((axes for axes in _AXES if set(axes) <= set(names)), None)
     if axes is None:
         raise InputError(f"its columns are {', '.join(names)[:200]}: name three of them x, y and z")
-    if axes == "xyz" and "radius" not in names:
+    if axes == "xyz" and "radius" not in names and not {"g", "b"} <= set(names):  # else r is red
         names = tuple("radius" if name == "r" else name for name in names)
     for name in (*axes, *_SYNONYMS):
         if names.count(name) > 1:
@@ -50,18 +50,14 @@ def read(path: Path) -> StoredGraph:
     values = rows.numbers([names.index(name) for name in wanted], f"numbers for {', '.join(wanted)}")
     rows.check_finite(values)
     radii = None
-    if "radius" in names and any(_cells(rows, names.index("radius"))):
+    if "radius" in names and any(rows.column(names.index("radius"))):
         radii = known_radii(rows.numbers([names.index("radius")], "a number for the radius")[:, 0])
     if "parent" in wanted:
         centerline = forest(values[:, :3], radii, values[:, 3], values[:, 4], rows)
-    elif "branch" in names:
-        labels = [
-            unicodedata.normalize("NFKC", cell).casefold() for cell in _cells(rows, names.index("branch"))
-        ]
-        branch = np.unique(labels, return_inverse=True)[1]
-        order = np.argsort(branch, kind="stable")
-        edges = np.stack([order[:-1], order[1:]], axis=1)[np.diff(branch[order]) == 0]
-        centerline = join_coincident(Centerline(values, edges, radii))
+    elif "branch" in names and any(rows.column(names.index("branch"))):
+        centerline = join_coincident(Centerline(values, _branch_edges(rows, names.index("branch")), radii))
+    elif "parent" in names:
+        raise InputError("it has a column of parents, but none of ids: name the nodes' numbers `id`")
     else:
         centerline = Centerline(values, radii=radii)
 
@@ -102,7 +98,7 @@ def _header(table: Table) -> list[str]:
                         raise table.titles.error(row, "must hold numbers for x, y and z: mend or remove it")
                 return names
     if not rows.lines:
-        raise damaged("no row holds three numbers")
+        raise damaged("no row of UTF-8 text holds three numbers")
     first = cells(rows.lines[0], rows.separator)
     above = list(filter(None, cells(titles[-1], rows.separator))) if titles else []
     if len(above) >= sum(map(is_number, first)):
@@ -115,20 +111,27 @@ def _header(table: Table) -> list[str]:
 
 def _column(title: str) -> tuple[str, str]:
     """A column's role and unit: `Position X (mm)` gives x and mm."""
-    words = [word for word in re.split(r"[\W_]+", title.casefold()) if word]
+    words = [word for word in re.split(r"(?:[^\w\\]|_)+", title.casefold()) if word]
     unit = words.pop() if len(words) > 1 and known_unit(words[-1]) else ""
     name = re.sub("position|pos|coordinates?|coord|points?", "", "".join(words))
     return _ROLES.get(name, name or title), unit
 
 
-def _cells(rows: Rows, column: int) -> Iterator[str]:
-    return ("".join(cells(line, rows.separator)[column : column + 1]) for line in rows.lines)
+def _branch_edges(rows: Rows, column: int) -> Array:
+    """Each row joined to the next of the same branch."""
+    labels, label = np.unique(list(rows.column(column)), return_inverse=True)
+    if labels[0] == "":
+        raise rows.error(int(label.argmin()), "names no branch: fill in that column for every row")
+    folded = [unicodedata.normalize("NFKC", text).casefold() for text in labels]
+    branch = np.unique(folded, return_inverse=True)[1][label]
+    order = np.argsort(branch, kind="stable")
+    return np.stack([order[:-1], order[1:]], axis=1)[np.diff(branch[order]) == 0]
 
 
 def _check_thousands(rows: Rows, columns: list[int]) -> None:
     """Where semicolons separate cells, `1.200` among whole numbers may well mean 1200."""
     if rows.separator == ";":
-        numbers = [cell for column in columns for cell in _cells(rows, column)]
+        numbers = [cell for column in columns for cell in rows.column(column)]
         dotted = [place for place, cell in enumerate(numbers) if "." in cell]
         grouped = all(re.fullmatch(r"-?[1-9][0-9]{0,2}\.[0-9]{3}", numbers[place]) for place in dotted)
         if grouped and 0 < len(dotted) < len(numbers):

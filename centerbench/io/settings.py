@@ -100,7 +100,8 @@ def read_settings(path: Path) -> Settings:
             table = tomllib.loads(read_text(path))
         except tomllib.TOMLDecodeError as error:
             raise InputError(
-                f'this is not valid TOML ({error}): write lines such as unit = "um" and spacing = [1, 1, 5]'
+                f"this is not valid TOML in UTF-8 ({error}): "
+                'write lines such as unit = "um" and spacing = [1, 1, 5]'
             ) from error
         values = {}
         for key, value in _known_keys(table, _KEYS, "key").items():

@@ -22,7 +22,7 @@ _ROW = "seven numbers (id, type, x, y, z, radius, parent)"
 def read(path: Path) -> StoredGraph:
     table = read_table(path)
     if table.titles.lines and not table.rows.lines and "parent" not in table.titles.lines[-1].lower():
-        raise damaged(f"no line holds {_ROW}")
+        raise damaged(f"no line of UTF-8 text holds {_ROW}")
     rows = table.rows
     if rows.separator == "\t":
         rows = replace(rows, separator=None)

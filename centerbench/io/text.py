@@ -2,7 +2,8 @@
 
 import csv
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -21,10 +22,8 @@ _BLANK = " \t\xa0,;|\"'"
 
 
 def read_text(path: Path) -> str:
-    text = path.read_text(encoding="utf-8-sig", errors="replace")
-    if "\0" in text:
-        raise InputError("it is binary or UTF-16, not UTF-8 text: save it as UTF-8")
-    return text
+    """Bytes that are not UTF-8 become escapes: comments may hold them, and labels stay distinct."""
+    return path.read_text(encoding="utf-8-sig", errors="backslashreplace")
 
 
 def preamble(unit: Unit) -> list[str]:
@@ -34,7 +33,7 @@ def preamble(unit: Unit) -> list[str]:
 
 def stated_unit(comments: Iterable[str]) -> str:
     """The unit in a comment such as `# unit: mm`."""
-    matches = (re.match(r"\W*units?\W+([^\s,;\"]+)", comment, re.IGNORECASE) for comment in comments)
+    matches = (re.match(r"\W*units?[^\w\\]+([^\s,;\"]+)", comment, re.IGNORECASE) for comment in comments)
     return next((match[1] for match in matches if match and known_unit(match[1])), "voxel")
 
 
@@ -59,23 +58,28 @@ class Rows:
         check_nodes(len(self.lines))
         if not self.lines:
             return np.empty((0, len(columns)))
-        try:
+        with suppress(ValueError):
             return self._load(self.lines, columns)
-        except ValueError:
-            pass
         # Decimal commas are unambiguous where no number has a point and the separator is another sign.
         lines = self.lines
         if self.separator != "," and not any(re.search(r"[0-9]\.[0-9]", line) for line in lines):
             lines = [line.replace(",", ".") for line in lines]
         elif self.separator != "," and any(re.search("[0-9],[0-9]", line) for line in lines):
             expected += ", with no decimal comma, since other numbers here have a point"
-        parts = []
+        with suppress(ValueError):
+            return self._load(lines, columns)
         for row, line in enumerate(lines):
             try:
-                parts.append(self._load([line], columns))
+                self._load([line], columns)
             except ValueError:
                 raise self.error(row, f"must hold {expected}: mend or remove it") from None
-        return np.concatenate(parts)
+        raise InputError("a quotation mark is not closed: mend or remove it")
+
+    def column(self, place: int) -> Iterator[str]:
+        """The cell at this place in each line, or nothing where the line ends before it."""
+        lines = self.lines
+        rows = csv.reader(lines, delimiter=self.separator) if self.separator else map(str.split, lines)
+        return (row[place].strip().strip('"') if place < len(row) else "" for row in rows)
 
     def check_finite(self, values: Array) -> None:
         if (bad := np.flatnonzero(~(np.abs(values) < 1e15).all(axis=1))).size:

@@ -13,7 +13,7 @@ Spacing = float | Sequence[float] | Array
 _SPELLINGS: dict[tuple[Unit, float], str] = {
     ("voxel", 1): "voxel vox pixel px unknown",
     ("µm", 1e-3): "nm nanometer nanometre",
-    ("µm", 1): r"µm um micron micrometer micrometre \u00b5m",  # ImageJ stores the escape itself
+    ("µm", 1): r"µm um micron micrometer micrometre \u00b5m \xb5m",  # ImageJ's escape, and Latin-1's µ
     ("mm", 1): "mm millimeter millimetre",
     ("mm", 10): "cm centimeter centimetre",
     ("mm", 1000): "m meter metre",

@@ -29,7 +29,7 @@ def load(path: Path) -> PolyData:
         raise InputError("it is not VTK poly data: save lines or a surface as .vtp, or voxels as .mha")
     points, cells = None, {}
     values: dict[str, Array] = {}
-    remarks = title.decode(errors="replace").split(";")
+    remarks = title.decode(errors="backslashreplace").split(";")
     owner, count = "", 0
     while words := cursor.words():
         arrays = {}
@@ -128,7 +128,7 @@ class _Cursor:
         else:
             start, end = self.place, self.content.index(b"\n", self.place)
             self.place = end + 1
-        return self.content[start:end].decode(errors="replace").strip()
+        return self.content[start:end].decode(errors="backslashreplace").strip()
 
 
 def _cells(cursor: _Cursor, count: int, size: int) -> Cells:

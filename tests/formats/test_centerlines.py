@@ -134,7 +134,11 @@ def test_swc_with_several_roots(read):
         (".swc", SWC + "4 3 0 0 0 1 1\n", "line 5 .* repeats"),
         (".swc", SWC[:-6], "line 4 .* seven numbers"),
         (".swc", SWC.replace("1.5 0", "nan 0"), "line 2"),
-        (".swc", SWC.encode("utf-16"), "UTF-16"),
+        (".swc", SWC.encode("utf-16"), "UTF-8"),
+        (".obj", OBJ.encode("utf-16"), "UTF-8"),
+        (".csv", CSV.encode("utf-16"), "UTF-8"),
+        (".csv", "n,x,y,z,parent\n1,0,0,0,-1\n2,1,0,0,1\n", "none of ids"),
+        (".csv", "x,y,z,branch\n0,0,0,a\n1,0,0,\n5,0,0,b\n6,0,0,\n", "line 3 .* no branch"),
         (".swc", "<html>Not found</html>", "seven numbers"),
         (".swc", "", "empty"),
         (".obj", OBJ + "l 4 5\n", "line 7 .* from 1 to 4"),
@@ -177,12 +181,24 @@ def test_obj_joins_repeated_vertices_and_counts_back(read):
         ("# z y x\n3 2 1\n", "voxel"),
         (',Z,Y,X,note\n0,3,2,1,"a, b"\n', "voxel"),
         ("Position X (µm);Position Y (µm);Position Z (µm)\n1;2;3\n", "µm"),
+        ("X (µm),Y (µm),Z (µm)\n1,2,3\n".encode("cp1252"), "µm"),
+        ("# unit: µm\n1,2,3\n".encode("cp1252"), "µm"),
+        ("x,y,z,r,g,b\n1,2,3,255,0,0\n", "voxel"),
         ("x_nm,y_nm,z_nm\n1000,2000,3000\n", "µm"),
         ("label,r,a,s\nF-1,-1,-2,3\n", "voxel"),
     ],
 )
 def test_point_lists(read, text, unit):
     assert canonical(read(".csv", text)) == canonical(Centerline([[1, 2, 3]], unit=unit))
+
+
+def test_branches_named_in_another_encoding_stay_apart(read):
+    table = CSV.replace(",a\n", ",левая\n").replace(",b\n", ",общая\n")
+    assert canonical(read(".csv", table.encode("cp1251"))) == canonical(FORK)
+
+
+def test_an_empty_branch_column_joins_nothing(read):
+    assert read(".csv", "x,y,z,branch\n0,0,0,\n1,0,0,\n").betti() == (2, 0)
 
 
 def test_a_table_with_parents(read):
