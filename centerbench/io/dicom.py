@@ -11,7 +11,7 @@ from centerbench.core.errors import InputError
 from centerbench.io.guards import check_voxels, damaged, reading
 from centerbench.io.itk import image_affine, load_voxels, open_image
 from centerbench.io.paths import some
-from centerbench.io.stored import StoredVolume
+from centerbench.io.stored import StoredVolume, blank
 
 _SERIES, _POSITION, _PIXEL_SPACING = "0020|000e", "0020|0032", "0028|0030"
 
@@ -58,7 +58,7 @@ def read_slices(paths: Sequence[Path], *, voxels: bool = True) -> StoredVolume:
     shape = (*first.GetSize()[:2], len(ordered), first.GetNumberOfComponents())
     check_voxels(shape, 2, loaded=voxels)
     if not voxels:
-        return StoredVolume.placed(np.broadcast_to(0, shape), affine, "mm")
+        return StoredVolume.placed(blank(shape, np.int16), affine, "mm")
     slices = []
     for path in ordered:
         with reading(path):

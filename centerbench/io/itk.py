@@ -14,10 +14,10 @@ from centerbench.core.volume import Array, Volume
 from centerbench.geometry.units import unit_factor
 from centerbench.io.guards import DEFLATE_RATIO, check_voxels, damaged
 from centerbench.io.headers import read_header
-from centerbench.io.stored import Segment, StoredVolume
+from centerbench.io.stored import Segment, StoredVolume, blank
 from centerbench.io.units import ascii_unit, file_unit
 
-_CHUNK = 2**20
+_CHUNK = 2**18
 
 
 def read(path: Path, *, voxels: bool = True) -> StoredVolume:
@@ -35,9 +35,8 @@ def read(path: Path, *, voxels: bool = True) -> StoredVolume:
     )
     array = load_voxels(reader, room=room, voxels=False)
     if voxels:
-        if encoding in ("gz", "gzip", "true"):
-            _check_stream(data, start)
-        array = load_voxels(reader)
+        inflated = _inflated(data, start, array) if encoding in ("gz", "gzip", "true") else None
+        array = inflated if inflated is not None and _is_little_endian(header) else load_voxels(reader)
 
     names = header.get("space units") or header.get("units") or header.get("unit") or "unknown"
     units = [file_unit(name) for name in re.findall(r'[^\s"]+', names) or ["unknown"]]
@@ -75,10 +74,10 @@ def open_image(path: Path, kind: str) -> Any:
 def load_voxels(reader: Any, *, room: int | None = None, voxels: bool = True) -> Array:
     """The voxels as [x, y, z, channel]."""
     shape = (*reader.GetSize(), reader.GetNumberOfComponents())
-    bits = re.search("([0-9]+)-bit", SimpleITK.GetPixelIDValueAsString(reader.GetPixelID()))
-    check_voxels(shape, int(bits[1]) // 8 if bits else 8, room=room, loaded=voxels)
+    dtype = SimpleITK.GetArrayFromImage(SimpleITK.Image([1, 1, 1], reader.GetPixelID())).dtype
+    check_voxels(shape, dtype.itemsize, room=room, loaded=voxels)
     if not voxels:
-        return np.broadcast_to(0, shape)
+        return blank(shape, dtype)
     array = SimpleITK.GetArrayFromImage(reader.Execute())
     return array.reshape(*shape[2::-1], shape[3]).transpose(2, 1, 0, 3)
 
@@ -90,15 +89,31 @@ def image_affine(reader: Any) -> Array:
     return affine
 
 
-def _check_stream(path: Path, start: int) -> None:
-    """ITK does not check the checksum of compressed voxels, and returns whatever it could decode."""
+def _inflated(path: Path, start: int, like: Array) -> Array | None:
+    """Check a compressed stream, and give its voxels if it holds just those of one channel.
+
+    ITK is slower, does not check the checksum, and returns whatever it could decode.
+    """
+    check_voxels(like.shape, like.itemsize)
     stream = isal_zlib.decompressobj(wbits=32 + 15)  # zlib or gzip
+    content, filled = np.empty(like.nbytes, np.uint8), 0
     with path.open("rb") as file:
         file.seek(start)
         while not stream.eof:
             block = stream.unconsumed_tail or file.read(_CHUNK)
-            if not stream.decompress(block, 16 * _CHUNK) and not block and not stream.eof:
+            part = stream.decompress(block, _CHUNK)
+            if not (part or block or stream.eof):
                 raise damaged("its compressed voxels break off")
+            if (filled := filled + len(part)) <= like.nbytes:
+                content.data[filled - len(part) : filled] = part
+    if filled != like.nbytes or like.shape[3] > 1:
+        return None
+    return content.view(like.dtype.newbyteorder("<")).reshape(like.shape, order="F")
+
+
+def _is_little_endian(header: dict[str, str]) -> bool:
+    keys = "endian", "binarydatabyteordermsb", "elementbyteordermsb"
+    return all(header.get(key, "little").lower() in ("little", "false") for key in keys)
 
 
 def _segments(header: dict[str, str]) -> tuple[Segment, ...]:

@@ -11,7 +11,7 @@ from isal import igzip
 from centerbench.core.errors import InputError
 from centerbench.core.volume import Array, Volume, transform
 from centerbench.io.guards import DEFLATE_RATIO, check_voxels, damaged
-from centerbench.io.stored import FLIP, StoredVolume
+from centerbench.io.stored import FLIP, StoredVolume, blank
 from centerbench.io.units import file_unit
 
 _RAS = np.diag([*FLIP, 1])
@@ -28,7 +28,7 @@ def read(path: Path, *, voxels: bool = True) -> StoredVolume:
         check_voxels(shape, dtype.itemsize, room=room, loaded=voxels)
         if len(shape) < 3 or sum(side > 1 for side in shape[3:]) > 1:
             raise InputError(f"it has the shape {shape}: save one 3D volume")
-        array = _voxels(file, header) if voxels else np.broadcast_to(0, shape[:3])
+        array = _voxels(file, header) if voxels else blank(shape[:3], np.uint8)
     unit = file_unit(_UNIT_CODES.get(int(header["xyzt_units"]) % 8, "unknown"))
     return StoredVolume.placed(array, _affine(header, path, warn=voxels), *unit)
 

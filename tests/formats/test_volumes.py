@@ -1,5 +1,6 @@
 import gzip
 import logging
+import zlib
 
 import nibabel
 import numpy as np
@@ -248,6 +249,26 @@ def test_nifti_with_no_spacing_asks_for_one(tmp_path):
     with pytest.raises(InputError, match=r"along z.*--spacing"):
         read_volume(tmp_path / "a.nii")
     assert read_volume(tmp_path / "a.nii", spacing=2).grid.matches(Grid(STACK.shape, np.diag([2, 2, 2, 1])))
+
+
+@pytest.mark.parametrize(("order", "skip"), [("little", 0), ("big", 0), ("little", 6)])
+def test_compressed_nrrd_in_either_byte_order(tmp_path, order, skip):
+    values = np.arange(-300, 420, 30, dtype=np.int16).reshape(2, 3, 4)
+    header = f"NRRD0004\ntype: short\ndimension: 3\nsizes: 2 3 4\nencoding: gzip\nendian: {order}\n"
+    content = bytes(skip) + values.astype(values.dtype.newbyteorder(order)).tobytes("F")
+    (tmp_path / "a.nrrd").write_bytes(f"{header}byte skip: {skip}\n\n".encode() + gzip.compress(content))
+    assert np.array_equal(read_volume(tmp_path / "a.nrrd").array, values)
+
+
+def test_compressed_metaimage_with_the_high_byte_first(tmp_path):
+    values = np.arange(-300, 420, 30, dtype=">i2").reshape(2, 3, 4)
+    content = zlib.compress(values.tobytes("F"))
+    header = (
+        "NDims = 3\nDimSize = 2 3 4\nElementType = MET_SHORT\nBinaryData = True\nCompressedData = True\n"
+        f"CompressedDataSize = {len(content)}\nBinaryDataByteOrderMSB = True\nElementDataFile = LOCAL\n"
+    )
+    (tmp_path / "a.mha").write_bytes(header.encode() + content)
+    assert np.array_equal(read_volume(tmp_path / "a.mha").array, values)
 
 
 def test_nrrd_in_ras_and_microns(tmp_path):
