@@ -13,7 +13,7 @@ from centerbench.core.centerline import Centerline
 from centerbench.core.metric import harmonic_mean
 from centerbench.core.volume import Array, Mask, Volume
 from centerbench.geometry.matching import match_shares
-from centerbench.geometry.raster import draw
+from centerbench.geometry.raster import distinct_voxels, draw
 from centerbench.learning.examples import Example
 from centerbench.learning.schedule import SMALL, Schedule
 from centerbench.learning.tiling import box, tiles
@@ -52,11 +52,17 @@ class Network(nn.Module, ABC, Generic[Out]):
         jitter = rng.integers(-side // 3, side // 3 + 1, 3)
         return example.crop(example.vessel_voxel(rng) + jitter, side)
 
-    def validate(self, example: Example) -> float:
-        """Point F1 at R = 1 for a centerline, and Dice for a mask."""
-        answer = self.predict(Volume(example.image), seed=0)
-        found = np.argwhere(answer.array) if isinstance(answer, Mask) else draw(answer)
-        return harmonic_mean(*match_shares(found, np.argwhere(example.target), 0 if self.segments else 1))
+    def validate(self, example: Example, spacing: Sequence[float] = (1, 1, 1)) -> float:
+        """Dice for a mask. For a centerline, point F1 at R = 1 in cubes of about the largest voxel side.
+
+        That side is the default tolerance, and a reference in thick slices is not exact to a pixel.
+        """
+        answer, target = self.predict(Volume(example.image), seed=0), np.argwhere(example.target)
+        if isinstance(answer, Mask):
+            return harmonic_mean(*match_shares(np.argwhere(answer.array), target, 0))
+        cube = np.rint(max(spacing) / np.array(spacing)).astype(int)
+        found, target = (distinct_voxels(voxels // cube) for voxels in (draw(answer), target))
+        return harmonic_mean(*match_shares(found, target, 1))
 
     def tensor(self, array: Array | Sequence[Array]) -> Tensor:
         return torch.as_tensor(np.asarray(array), dtype=torch.float32, device=self.threshold.device)

@@ -50,7 +50,8 @@ class State:
 
     @torch.no_grad()
     def keep_if_best(self, validation: Sequence[Example]) -> None:
-        score = float(np.mean([self.network.eval().validate(example) for example in validation]))
+        spacing = self.header.working.spacing
+        score = float(np.mean([self.network.eval().validate(example, spacing) for example in validation]))
         if score >= self.header.validation_score:
             self.best, self.header = self._tensors(), replace(self.header, validation_score=score)
 

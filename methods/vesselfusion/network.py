@@ -79,7 +79,7 @@ class Diffusion(Network[Centerline]):
         with phase("voting"):
             return replace(Centerline.from_indices(voxels, image.affine), unit=image.unit, confidence=shares)
 
-    def validate(self, example: Example) -> float:
+    def validate(self, example: Example, spacing: Sequence[float] = (1, 1, 1)) -> float:
         """Always with the quick sampler: one set of weights serves any `samples` and `steps`.
 
         A barely trained CNN may see a line everywhere, which would take minutes to sample. That scores 0.
@@ -89,7 +89,7 @@ class Diffusion(Network[Centerline]):
             return 0.0
         quick = copy(self)
         quick.sampler = SAMPLERS["small"]
-        return Network.validate(quick, example)
+        return Network.validate(quick, example, spacing)
 
     def _error(self, regions: Sequence[Region], targets: Sequence[Tensor]) -> Tensor:
         """The paper's loss: the squared error of the clean estimate, at a random time."""

@@ -7,9 +7,10 @@ import pytest
 import torch
 from tube_cases import GRID, clocks, interrupt_after, job, tube_case
 
-from centerbench import Context, InputError, Mask, Volume
+from centerbench import Centerline, Context, InputError, Mask, Volume
 from centerbench.contract import Subject, broken_checks
 from centerbench.learning import pool, training
+from centerbench.learning.examples import Example
 from centerbench.learning.weights import read_header
 from centerbench.methods.tracer import Tracer
 from centerbench.methods.unet import Unet
@@ -33,6 +34,19 @@ def test_each_method_learns_an_easy_task(method, tmp_path):
     assert method.trained_on(Context(weights=tmp_path)) == record
     apply, unseen = method.setup(Context(weights=tmp_path)), [tube_case(seed) for seed in range(50, 54)]
     assert np.mean([point_scores(apply(c.image), c.reference, GRID)["f1_r2"] for c in unseen]) > 0.8
+
+
+def test_validation_forgives_pixels_but_not_slices(monkeypatch):
+    network, target = Unet().network("small"), np.zeros((40, 40, 8), bool)
+    target[:, 10, 2] = True
+
+    def score(y, z, spacing):
+        monkeypatch.setattr(
+            network, "predict", lambda *_, seed: Centerline([[0, y, z], [39, y, z]], [[0, 1]])
+        )
+        return network.validate(Example(target, target, Centerline()), spacing)
+
+    assert [score(14, 2, (1, 1, 5)), score(14, 2, (1, 1, 1)), score(10, 4, (1, 1, 5))] == [1, 0, 0]
 
 
 def test_the_segmenter_learns_and_answers_on_the_given_grid(tmp_path):
