@@ -1,4 +1,3 @@
-import locale
 import os
 from pathlib import Path
 
@@ -16,11 +15,3 @@ def real_data():
     if not folder:
         pytest.skip("CENTERBENCH_TEST_DATA is not set")
     return Path(folder).resolve()
-
-
-@pytest.fixture(autouse=True)
-def same_locale():
-    """A library resets the locale, after which Python would decode a program's output as ASCII."""
-    before = locale.setlocale(locale.LC_CTYPE)
-    yield
-    locale.setlocale(locale.LC_CTYPE, before)

@@ -1,4 +1,5 @@
 import gzip
+import locale
 import logging
 import zlib
 
@@ -43,6 +44,7 @@ def save_dicom(folder, stack, origins, spacing=(0.5, 0.75), direction=(1, 0, 0, 
     folder.mkdir(exist_ok=True)
     writer = SimpleITK.ImageFileWriter()
     writer.KeepOriginalImageUIDOn()
+    characters = locale.setlocale(locale.LC_CTYPE)
     for number, (pixels, origin) in enumerate(zip(stack, origins, strict=True)):
         image = SimpleITK.GetImageFromArray(pixels.astype(np.int16))
         image.SetSpacing(spacing)
@@ -52,6 +54,7 @@ def save_dicom(folder, stack, origins, spacing=(0.5, 0.75), direction=(1, 0, 0, 
             image.SetMetaData(key, value)
         writer.SetFileName(str(folder / f"{series}-{99 - number}.dcm"))  # names against the slices' order
         writer.Execute(image)
+    locale.setlocale(locale.LC_CTYPE, characters)  # ITK's DICOM writer leaves the process in ASCII
     return folder
 
 
@@ -100,12 +103,14 @@ def test_one_mask_saved_by_other_programs_gives_one_centerline(tmp_path):
     tifffile.imwrite(tmp_path / "plain.tif", pages * 255, compression="zlib")
     save_slices(tmp_path / "slices", pages)
 
+    before = locale.setlocale(locale.LC_ALL)
     for path in set(tmp_path.iterdir()) - {*tmp_path.glob("*raw*")}:
         centerline = read_centerline(path, spacing=None if path in stating else sides)
         np.testing.assert_allclose(
             centerline.points, np.argwhere(mask.array) * sides, atol=1e-5, err_msg=path
         )
         assert centerline.betti() == (1, 0)
+        assert locale.setlocale(locale.LC_ALL) == before, path
 
 
 @pytest.mark.parametrize("suffix", [".nii.gz", ".nrrd", ".mha"])
