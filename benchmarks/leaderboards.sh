@@ -30,6 +30,4 @@ for name; do
     esac
     centerbench run --suite "$name" --threads 1 "${options[@]}"
     centerbench leaderboard "results/$name" --out "leaderboards/$name" "${publishing[@]}"
-    # That overview crosses binarizers with skeletonizers, which would leave tracer out.
-    [ "$name" != microvascular ] || rm -rf leaderboards/microvascular/{survey.*,figures}
 done

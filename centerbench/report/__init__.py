@@ -24,7 +24,7 @@ __all__ = [
     "write_survey",
 ]
 
-# These load on first use, since seaborn takes seconds to import.
+# These load on first use, since matplotlib is slow to import.
 _DRAWING = {
     "write_report": "leaderboard",
     "plot_sensitivity": "sensitivity",

@@ -2,12 +2,13 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+import pandas as pd
 
-from centerbench.core.metric import Column
+from centerbench.core.metric import Column, harmonic_mean
 from centerbench.core.results import MethodInfo, Results
 from centerbench.core.volume import Array
 from centerbench.report import statistics
@@ -89,6 +90,11 @@ class Board:
     def failed(self) -> Array:
         return (self.status != "ok").sum(axis=1)
 
+    @property
+    def fair(self) -> Array:
+        """Which methods did not make the references."""
+        return np.array([not made_references(self.results, method) for method in self.methods])
+
     def failures(self, row: int) -> Counter[str]:
         return Counter(status for status in self.status[row] if status != "ok")
 
@@ -100,8 +106,7 @@ class Board:
         return -self.scores[key] if self.columns[key].better == "lower" else self.scores[key]
 
     def f1_of_means(self, precision: str, recall: str) -> Array:
-        p, r = self.means(precision), self.means(recall)
-        return 2 * p * r / np.where(p + r == 0, 1, p + r)
+        return np.array(list(map(harmonic_mean, self.means(precision), self.means(recall))))
 
     @cached_property
     def contenders(self) -> Array:
@@ -109,8 +114,7 @@ class Board:
         column = self.columns.get(self.ranking_key)
         if column is None or column.better is None:
             return np.zeros(len(self.methods), bool)
-        fair = [not made_references(self.results, method) for method in self.methods]
-        return fair & ~np.isnan(self.means(column.key))
+        return self.fair & ~np.isnan(self.means(column.key))
 
     @cached_property
     def ranking(self) -> Ranking | None:
@@ -119,8 +123,7 @@ class Board:
         if column is None or column.better is None:
             return None
         used = np.flatnonzero(~np.isnan(self.scores[column.key]).all(axis=0))
-        cases = [self.results.cases[index] for index in used]
-        units = statistics.number_units([case.id for case in cases], [case.group for case in cases])
+        units = statistics.number_units([self.results.cases[index] for index in used])
         count = int(units.max()) + 1
         merits = self.merits(column.key)[self.contenders][:, used]
         intervals = resampled = p = beats = None
@@ -137,7 +140,7 @@ def make_boards(results: Results) -> list[Board]:
     boards = []
     for kind in KINDS:
         if methods := [method for method in results.methods if (method.takes, method.gives) == kind]:
-            boards.append(_board(results, _best_first(_board(results, methods))))
+            boards.append(_best_first(_board(results, methods)))
     return boards
 
 
@@ -163,16 +166,23 @@ def _ranking_key(results: Results, method: MethodInfo) -> str:
     return AGREEMENT.key if enough else MASK_FIT.key
 
 
-def _best_first(board: Board) -> list[MethodInfo]:
+def _best_first(board: Board) -> Board:
     ranks = np.full(len(board.methods), np.inf)
     if board.contenders.any():
         ranks[board.contenders] = statistics.ranks(board.merits(board.ranking_key)[board.contenders])
     order = sorted(range(len(ranks)), key=lambda row: (ranks[row], board.methods[row].name))
-    return [board.methods[row] for row in order]
+    return replace(
+        board,
+        methods=tuple(board.methods[row] for row in order),
+        status=board.status[order],
+        seconds=board.seconds[order],
+        peak_rss_mb=board.peak_rss_mb[order],
+        scores={key: values[order] for key, values in board.scores.items()},
+    )
 
 
 def _board(results: Results, methods: Sequence[MethodInfo]) -> Board:
-    pairs = [(method.name, case.id) for method in methods for case in results.cases]
+    pairs = pd.MultiIndex.from_product([[m.name for m in methods], [case.id for case in results.cases]])
     frame = results.scores.set_index(["method", "case"]).reindex(pairs)
     shape = len(methods), len(results.cases)
     status = frame["status"].astype(object).fillna("not run").to_numpy().reshape(shape)

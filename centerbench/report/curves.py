@@ -10,12 +10,12 @@ from centerbench.core.metric import harmonic_mean
 from centerbench.core.volume import Array
 from centerbench.geometry.curves import Curve, Samples
 from centerbench.geometry.units import in_unit
-from centerbench.report import drawing
+from centerbench.report import drawing, prose
 from centerbench.report.agreement import few_samples
 from centerbench.report.boards import Board, world_unit
 from centerbench.report.document import Picture, counted
-from centerbench.report.drawing import MARKERS, PALETTE, SHOWN_AT_MOST
-from centerbench.report.plots import shown_note
+from centerbench.report.drawing import SHOWN_AT_MOST
+from centerbench.report.plots import coverage_note
 
 CASES_AT_MOST = 24
 MULTIPLES = np.arange(1, 17) / 4
@@ -42,8 +42,9 @@ def curve_pictures(board: Board) -> Iterator[Picture]:
     scope = counted(cases, "case") + (
         f" of {len(board.results.cases):,}" * (cases < len(board.results.cases))
     )
-    tail = " Failed cases count as 0." * bool(board.failed.any()) + shown_note(board)
-    png = _lines(board, MULTIPLES, measured.f1.mean(axis=1), "Multiple of the tolerance", "Length F1")
+    tail = coverage_note(board)
+    multiple = f"Multiple of the tolerance ({prose.tolerance(board.results)})"
+    png = _lines(board, MULTIPLES, measured.f1.mean(axis=1), multiple, "Length F1")
     yield Picture(
         f"{board.slug}-tolerance", f"Mean F1 by length as the tolerance grows, over {scope}.{tail}", png
     )
@@ -103,7 +104,7 @@ def _within(samples: Samples, other: Curve) -> Array:
 def _lines(board: Board, x: Array, ys: Array, x_label: str, y_label: str) -> bytes:
     figure = drawing.new_figure(7.5, 3.6)
     axes = figure.subplots()
-    lines = [axes.plot(x, y, marker=MARKERS[row], color=PALETTE[row], ms=4)[0] for row, y in enumerate(ys)]
-    axes.set(xlabel=x_label, ylabel=y_label, xlim=(0, None), ylim=(-0.02, 1.02))
+    lines = [axes.plot(x, y, **drawing.line_style(row))[0] for row, y in enumerate(ys)]
+    axes.set(xlabel=x_label, ylabel=y_label, ylim=(-0.02, 1.02))
     drawing.legend(figure, lines, [method.name for method in board.methods])
     return drawing.to_png(figure)

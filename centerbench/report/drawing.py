@@ -6,10 +6,10 @@ import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
-import matplotlib
+import matplotlib.style
 import numpy as np
-import seaborn as sns
 from matplotlib.artist import Artist
 from matplotlib.axis import Axis
 from matplotlib.backends.backend_agg import FigureCanvasAgg
@@ -22,15 +22,15 @@ from centerbench.report.document import Block, Picture, one_line
 
 SHOWN_AT_MOST = 10
 """The most methods in a figure that tells them apart by colour."""
-PALETTE = sns.color_palette("colorblind", SHOWN_AT_MOST)
+PALETTE = "#0173b2 #de8f05 #029e73 #d55e00 #cc78bc #ca9161 #fbafe4 #949494 #ece133 #56b4e9".split()  # noqa: SIM905
+"""seaborn's `colorblind`. Importing seaborn for it would add a second to every run."""
 MARKERS = "osD^vP<X>*"
 _STYLE = {
-    **sns.axes_style("whitegrid"),
-    **sns.plotting_context("paper"),
     "figure.dpi": 100,
     "font.family": "DejaVu Sans",
+    "font.size": 9,
     "grid.color": "0.9",
-    "legend.frameon": False,
+    "lines.markeredgewidth": 1,
     "text.parse_math": False,
     "text.usetex": False,
 }
@@ -39,7 +39,8 @@ _STYLE = {
 @contextmanager
 def styled() -> Iterator[None]:
     """Draw in our style, and leave the caller's matplotlib settings as they were."""
-    with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
+    styles: list[Any] = ["default", "seaborn-v0_8-whitegrid", "seaborn-v0_8-paper", _STYLE]
+    with matplotlib.style.context(styles), warnings.catch_warnings():
         # The tables carry every name in full, in any script.
         warnings.filterwarnings("ignore", "Glyph .* missing from font")
         yield
@@ -47,6 +48,12 @@ def styled() -> Iterator[None]:
 
 def new_figure(width: float, height: float) -> Figure:
     return Figure((width, height), layout="constrained")
+
+
+def line_style(index: int) -> dict[str, Any]:
+    """Colours and marks repeat after ten lines, with other dashes."""
+    repeat, place = divmod(index, SHOWN_AT_MOST)
+    return {"color": PALETTE[place], "marker": MARKERS[place], "ms": 5, "ls": ("-", "--", ":")[repeat % 3]}
 
 
 def label(text: str, width: int = 36) -> str:
@@ -77,7 +84,7 @@ def to_png(figure: Figure) -> bytes:
     canvas.draw()
     image = Image.fromarray(np.asarray(canvas.buffer_rgba())).convert("RGB")
     file = io.BytesIO()
-    image.quantize(256, Image.Quantize.MEDIANCUT).save(file, "png")
+    image.quantize(256, Image.Quantize.FASTOCTREE).save(file, "png")
     return file.getvalue()
 
 

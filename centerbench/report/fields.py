@@ -1,6 +1,6 @@
 """The columns that tables are made of, each with the notes that a reader needs beside it."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -13,6 +13,21 @@ from centerbench.report.document import NOT_APPLICABLE, Cell, Field, Note, count
 
 ARROWS = {"higher": " ↑", "lower": " ↓", None: ""}
 UNRANKED = "–"
+
+
+class Footnotes:
+    """Numbers texts in the order of their first use."""
+
+    def __init__(self) -> None:
+        self._numbers: dict[str, int] = {}
+
+    def mark(self, texts: Iterable[str]) -> str:
+        numbers = [self._numbers.setdefault(text, len(self._numbers) + 1) for text in texts]
+        return ",".join(map(str, sorted(numbers)))
+
+    @property
+    def notes(self) -> list[Note]:
+        return [Note(text, str(number)) for text, number in self._numbers.items()]
 
 
 def number(value: float, column: Column) -> str:
@@ -38,12 +53,9 @@ def trained_on(method: MethodInfo) -> str:
 
 def method_field(board: Board) -> tuple[Field, list[Note]]:
     """Names, with numbered notes on how each was trained and made."""
-    numbers: dict[str, str] = {}
-    cells = []
-    for method in board.methods:
-        marks = [numbers.setdefault(text, str(len(numbers) + 1)) for text in remarks(board, method)]
-        cells.append(Cell(method.name, mark=",".join(marks)))
-    return Field("Method", cells, numeric=False), [Note(text, mark) for text, mark in numbers.items()]
+    footnotes = Footnotes()
+    cells = [Cell(method.name, mark=footnotes.mark(remarks(board, method))) for method in board.methods]
+    return Field("Method", cells, numeric=False), footnotes.notes
 
 
 def remarks(board: Board, method: MethodInfo) -> list[str]:
@@ -71,23 +83,26 @@ def scored_field(
     board: Board, label: str, column: Column, values: Array, texts: Sequence[str] | None = None
 ) -> Field:
     """Values with the best in bold. The method that made the references never is."""
-    fair = np.isfinite(values) & [not made_references(board.results, method) for method in board.methods]
-    best = np.zeros(len(values), bool)
-    if column.better and fair.any():
-        top = values[fair].max() if column.better == "higher" else values[fair].min()
-        best = fair & [number(value, column) == number(top, column) for value in values]
-    if best.sum() == sum(not made_references(board.results, method) for method in board.methods):
-        best[:] = False
+    merits = -values if column.better == "lower" else values
+    best = highest(merits, board.fair & bool(column.better), lambda merit: number(merit, column))
     texts = texts or [number(value, column) for value in values]
     return Field(label, [Cell(t, v, bool(b)) for t, v, b in zip(texts, values.tolist(), best, strict=True)])
+
+
+def highest(values: Array, fair: Array, printed: Callable[[float], str]) -> Array:
+    """Which of the `fair` values print as the highest of them. None does if all do."""
+    rivals = fair & np.isfinite(values)
+    top = printed(values[rivals].max(initial=-np.inf))
+    best = rivals & [printed(value) == top for value in values]
+    return best & (best.sum() < fair.sum())
 
 
 def value_notes(fields: Iterable[Field]) -> list[Note]:
     """What the signs in these fields mean."""
     text = " ".join(cell.text for field in fields if field.numeric for cell in field.cells)
     notes = {
-        "∞": "∞: a failed or empty case has no bound here, so the mean has none. The mean in brackets leaves "
-        "such cases out, and is never ranked.",
+        "∞": "∞: a case failed or gave nothing to measure, and this score has no worst value. The mean in "
+        "brackets leaves such cases out, and is never ranked.",
         "(n=": "(n=…): the mean of that many cases; the others have no value.",
         NOT_APPLICABLE: f"{NOT_APPLICABLE}: does not apply.",
     }
@@ -103,9 +118,16 @@ def rank_field(board: Board) -> tuple[Field, list[Note]]:
             shares_above = row > 0 and ranking.ranks[row - 1] == rank
             sign = ("=" if tied else "") + ("≈" if close and not shares_above else "")
             cells[row] = Cell(f"{rank}{sign}", rank)
-    signs = {"=": "=: equal means share a rank.", "≈": "≈: not significantly worse than the row above."}
+    signs = {
+        "=": "=: equal means share a rank.",
+        "≈": "≈: not significantly worse than the row just above; rows higher up may still beat it.",
+    }
     notes = [Note(note) for sign, note in signs.items() if any(sign in cell.text for cell in cells)]
     return Field("Rank", cells), notes
+
+
+def span_cell(low: int, high: int) -> Cell:
+    return Cell(f"{low}–{high}" if low < high else str(low), low)
 
 
 def with_intervals(field: Field, intervals: Array, column: Column) -> Field:

@@ -8,13 +8,16 @@ from centerbench.report import curves, drawing, overlays, plots, prose, tables
 from centerbench.report.agreement import has_agreement
 from centerbench.report.boards import KINDS, Board, make_boards
 from centerbench.report.document import Block, Code, Heading, Paragraph, Table, Viewer, write_text
+from centerbench.report.frames import comparison_frame, summary_frame
 from centerbench.report.latex import to_latex
 from centerbench.report.markdown import to_markdown
-from centerbench.report.spreadsheet import comparison_frame, summary_frame, write_csv
+from centerbench.report.precision_recall import precision_recall_picture
+from centerbench.report.spreadsheet import write_csv
 from centerbench.report.webpage import to_html
 
 SEGMENTS_IN_3D = 150_000
 """In all scenes together, at 16 bytes of HTML each."""
+_MANUAL = "In centerbench's manual, metrics.md defines the scores, and leaderboards.md the statistics."
 _COLORS = (
     "True: predicted, and within the tolerance of the reference. False: predicted, and farther away. "
     "Missed: reference with no prediction within the tolerance. Failed cases are not drawn."
@@ -39,11 +42,10 @@ def write_report(results: Results, out: Path, *, images: bool = True) -> None:
 
 def _blocks(results: Results, boards: Sequence[Board], images: bool) -> Iterator[Block]:
     yield Heading(f"Leaderboard: {results.dataset.name}", 1)
-    yield from map(
-        Paragraph, filter(None, [prose.protocol(results), *prose.caveats(results), results.dataset.credit])
-    )
+    yield from map(Paragraph, [prose.protocol(results), *prose.about_data(results)])
     for board in boards:
         yield from (Heading(board.title), Paragraph(prose.verdict(board)), tables.main_table(board))
+    yield Paragraph(_MANUAL)
     for board in boards:
         yield Heading(f"{board.title}, in detail")
         yield from _plots(board)
@@ -65,7 +67,7 @@ def _plots(board: Board) -> Iterator[Block]:
         yield from filter(None, [plots.distributions(board, key), plots.accuracy_against_time(board, key)])
     if board.kind[1] == "centerline":
         yield from curves.curve_pictures(board)
-    elif picture := plots.precision_recall(board, f"{board.slug}-curves"):
+    elif picture := precision_recall_picture(board, f"{board.slug}-curves"):
         yield picture
 
 

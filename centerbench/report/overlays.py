@@ -2,25 +2,26 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
-from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.image import BboxImage
 from matplotlib.lines import Line2D
+from matplotlib.transforms import Bbox, BboxTransformTo, IdentityTransform
 
-from centerbench.core.centerline import Centerline
 from centerbench.core.results import CaseView
 from centerbench.core.volume import Array
-from centerbench.geometry.curves import Curve
-from centerbench.geometry.distance import interpolate, segments, spread
 from centerbench.geometry.units import in_unit
 from centerbench.report import drawing
 from centerbench.report.boards import Board
 from centerbench.report.document import LAYER_COLORS, Picture, Scene, one_line
 from centerbench.report.fields import number
+from centerbench.report.layers import simplified, split_layers
 
-_PIECES_AT_MOST = 200_000
 _DRAWN_AT_MOST = 30_000
-_FINEST_LATTICE = 500
+_PANEL, _GAP = 242, 6
+_WIDTH = 3 * _PANEL + 4 * _GAP
 _GREYS = 10  # a noisy image in more shades makes a much larger file
 
 
@@ -58,28 +59,28 @@ def examples(board: Board, row: int) -> list[Example]:
     return found
 
 
-def split_layers(prediction: Centerline, reference: Centerline | None, tolerance: float) -> dict[str, Array]:
-    """(N, 2, 3) segments of the prediction (true, false) and of the reference (missed)."""
-    if reference is None:
-        return {"predicted": prediction.points[segments(prediction)]}
-    true, false = _near_and_far(prediction, reference, tolerance)
-    return {"false": false, "missed": _near_and_far(reference, prediction, tolerance)[1], "true": true}
-
-
 def overlay(board: Board, row: int, shown: list[Example]) -> Picture:
+    """Laid out here, in pixels and with no axes, which would take most of a report's time."""
+    name = drawing.label(board.methods[row].name, 52)
+    titles = [drawing.label(example.title, 90) for example in shown]
     sizes = [np.multiply(example.view.grid.shape, example.view.grid.spacing) for example in shown]
-    heights = [0.45 + 2.4 * max(y / x, z / x, z / y).clip(0.4, 1) for x, y, z in sizes]
-    figure = drawing.new_figure(7.5, 0.3 + sum(heights))
-    top, *strips = figure.subfigures(1 + len(shown), 1, squeeze=False, height_ratios=[0.3, *heights]).flat
-    for strip, example in zip(strips, shown, strict=True):
-        strip.suptitle(drawing.label(example.title, 90), size="medium")
+    heights = [round(_PANEL * max(y / x, z / x, z / y).clip(0.4, 1)) for x, y, z in sizes]
+    top = _height(name) + sum(map(_height, titles)) + sum(heights) + len(shown) * _height("x–y")
+    figure = Figure((_WIDTH / 100, top / 100), dpi=100)
+
+    _write(figure, _GAP, top, name, weight="bold")
+    keys = [key for key in LAYER_COLORS if any(key in example.layers for example in shown)]
+    lines = [Line2D([], [], color=LAYER_COLORS[key], lw=3) for key in keys]
+    figure.legend(lines, keys, loc="upper right", ncols=len(keys), borderaxespad=0.1)
+    top -= _height(name)
+    for example, title, height in zip(shown, titles, heights, strict=True):
+        _write(figure, _WIDTH / 2, top, title, ha="center")
+        top -= _height(title) + height
         layers = simplified(example.layers, _DRAWN_AT_MOST)
-        for axes, along in zip(strip.subplots(1, 3), (2, 1, 0), strict=True):
-            _project(axes, example.view, layers, along)
-    names = [name for name in LAYER_COLORS if any(name in example.layers for example in shown)]
-    keys = [Line2D([], [], color=LAYER_COLORS[name], lw=3) for name in names]
-    top.legend(keys, names, loc="center right", ncols=len(names), borderaxespad=0)
-    top.text(0.005, 0.5, drawing.label(board.methods[row].name, 52), va="center", weight="bold")
+        for place, along in enumerate((2, 1, 0)):
+            cell = Bbox.from_bounds(_GAP + place * (_PANEL + _GAP), top, _PANEL, height)
+            _project(figure, cell, example.view, layers, along)
+        top -= _height("x–y")
     caption = f"{board.methods[row].name}, on projections of the image."
     return Picture(f"{board.slug}-overlay-{row + 1}", caption, drawing.to_png(figure))
 
@@ -92,67 +93,40 @@ def scenes(found: list[tuple[str, Example]], budget: int) -> Iterator[Scene]:
         yield Scene(one_line(f"{method}. {example.title}{note}"), layers)
 
 
-def simplified(layers: Mapping[str, Array], limit: int) -> Mapping[str, Array]:
-    """At most `limit` segments, by joining the ends that share a cell of an ever coarser lattice."""
-    if sum(map(len, layers.values())) <= limit:
-        return layers
-    cell = np.ptp(np.concatenate(list(layers.values())), axis=(0, 1)).max() / _FINEST_LATTICE or 1
-    while (count := sum(map(len, layers.values()))) > limit:
-        layers = {name: _clustered(lines, cell) for name, lines in layers.items()}
-        cell *= np.clip(np.sqrt(count / limit), 1.2, 2)
-    return layers
+def _project(figure: Figure, cell: Bbox, view: CaseView, layers: Mapping[str, Array], along: int) -> None:
+    """The view along one array axis, at its true proportions, with y downwards and z upwards."""
+    across, up = plane = [axis for axis in range(3) if axis != along]
+    voxels = np.take(view.grid.shape, plane)
+    width, height = voxels * view.grid.spacing[plane]
+    frame = cell.shrunk_to_aspect(height / width).anchored("S", cell)
+    _write(figure, (frame.x0 + frame.x1) / 2, frame.y0, f"{'xyz'[across]}–{'xyz'[up]}", ha="center")
 
+    image = BboxImage(frame, origin="upper" if along == 2 else "lower", interpolation="nearest")
+    image.set_data(_greys(view.projections[along].T if view.projections else np.zeros((1, 1))))
+    figure.add_artist(image)
 
-def _clustered(lines: Array, cell: float) -> Array:
-    if not len(lines):
-        return lines
-    points = lines.reshape(-1, 3)
-    cells = ((points - points.min(axis=0)) // cell).astype(np.int64)
-    nodes = np.unique(np.ravel_multi_index(cells.T, cells.max(axis=0) + 1), return_inverse=True)[1]
-    centres = np.column_stack([np.bincount(nodes, values) / np.bincount(nodes) for values in points.T])
-    return centres[segments(Centerline(centres, nodes.reshape(-1, 2)))]
-
-
-def _near_and_far(centerline: Centerline, other: Centerline, tolerance: float) -> tuple[Array, Array]:
-    pairs = segments(centerline)
-    step = max(tolerance / 2, centerline.edge_lengths.sum() / _PIECES_AT_MOST)
-    segment, along, _ = spread(centerline, pairs, step, lone=step)
-    near = Curve(other, tolerance).nearest(interpolate(centerline.points, pairs, segment, along)).within
-    # Neighbouring pieces of one edge with one verdict become one segment again.
-    run, half = 2 * segment + near, 0.5 / np.bincount(segment)[segment]
-    first, last = np.diff(run, prepend=-1) != 0, np.diff(run, append=-1) != 0
-    ends = [(along - half)[first], (along + half)[last]]
-    lines = np.stack([interpolate(centerline.points, pairs, segment[first], end) for end in ends], axis=1)
-    return lines[near[first]], lines[~near[first]]
-
-
-def _project(axes: Axes, view: CaseView, layers: Mapping[str, Array], along: int) -> None:
-    across, up = (axis for axis in range(3) if axis != along)
-    box = -0.5, view.grid.shape[across] - 0.5, -0.5, view.grid.shape[up] - 0.5
-    image: Array = view.projections[along].T.astype(np.float32) if view.projections else np.zeros((1, 1))
-    image = np.nan_to_num(image, posinf=0, neginf=0)
-    low, high = np.percentile(image, [1, 99.9])
-    shades = np.round(((image - low) / ((high - low) or 1)).clip(0, 1) * (_GREYS - 1))
-    aspect = view.grid.spacing[up] / view.grid.spacing[across]
-    # The brightest shade is a mid grey, so that every colour stands out against it.
-    axes.imshow(
-        shades,
-        "gray",
-        vmin=0,
-        vmax=1.7 * _GREYS,
-        origin="lower",
-        extent=box,
-        aspect=aspect,
-        interpolation="nearest",
-    )
+    look: dict[str, Any] = {"lw": 1.1 if sum(map(len, layers.values())) < 5000 else 0.6, "snap": False}
     for name, lines in layers.items():
         path = np.full((len(lines), 3, 3), np.nan)
         path[:, :2] = view.grid.to_index(lines)
         path[:, 1] += 0.01  # a lone point has no length, and would not be drawn
-        width = 1.1 if sum(map(len, layers.values())) < 5000 else 0.6
-        axes.plot(
-            path[..., across].ravel(), path[..., up].ravel(), color=LAYER_COLORS[name], lw=width, snap=False
-        )
-    axes.set(xlim=box[:2], ylim=box[:1:-1] if along == 2 else box[2:], xticks=[], yticks=[])
-    axes.set_xlabel(f"{'xyz'[across]}–{'xyz'[up]}", labelpad=2)
-    axes.spines[:].set_visible(False)
+        x, y = ((path.reshape(-1, 3)[:, plane] + 0.5) / voxels).T
+        line = Line2D(x, 1 - y if along == 2 else y, color=LAYER_COLORS[name], clip_box=frame, **look)
+        line.set_transform(BboxTransformTo(frame))
+        figure.add_artist(line)
+
+
+def _greys(projection: Array) -> Array:
+    """As RGB. The brightest shade is a mid grey, so that every colour stands out against it."""
+    image = np.nan_to_num(projection.astype(np.float32), posinf=0, neginf=0)
+    low, high = np.percentile(image, [1, 99.9])
+    shades = np.round(((image - low) / ((high - low) or 1)).clip(0, 1) * (_GREYS - 1))
+    return np.dstack([(16 * shades).astype(np.uint8)] * 3)
+
+
+def _height(text: str) -> int:
+    return 8 + 16 * (1 + text.count("\n"))
+
+
+def _write(figure: Figure, x: float, top: float, text: str, **look: Any) -> None:
+    figure.text(x, top - 6, text, va="top", transform=IdentityTransform(), **look)

@@ -52,6 +52,11 @@ def caveats(results: Results) -> list[str]:
     return texts
 
 
+def about_data(results: Results) -> list[str]:
+    """The caveats, and the data set's own words."""
+    return list(filter(None, [*caveats(results), results.dataset.credit]))
+
+
 def verdict(board: Board) -> str:
     """What the board is ranked by, and whether its leader is really ahead."""
     ranking = board.ranking
@@ -76,13 +81,13 @@ def verdict(board: Board) -> str:
     elif close := [
         name for name, beaten in zip(names[1:], ranking.beats[:1, 1:].flat, strict=True) if not beaten
     ]:
-        texts.append(f"Paired tests do not show that {names[0]} is {better} {listed(close)}.")
+        texts.append(f"Paired tests do not show that {names[0]} is {better} {_listed(close)}.")
     elif len(names) > 1:
         texts.append(f"By paired tests, {names[0]} is significantly {better} every other ranked method.")
     return " ".join(texts)
 
 
-def listed(names: Sequence[str]) -> str:
+def _listed(names: Sequence[str]) -> str:
     if len(names) > NAMED_AT_MOST:
         names = [*names[: NAMED_AT_MOST - 1], f"{len(names) - NAMED_AT_MOST + 1} others"]
     return " or ".join(filter(None, [", ".join(names[:-1]), names[-1]]))

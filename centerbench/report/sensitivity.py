@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import seaborn as sns
 from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
 from matplotlib.colors import Normalize
@@ -37,7 +36,7 @@ def plot_sensitivity(trials: pd.DataFrame, parameters: Sequence[str], score: str
     values = {name: trials[name].to_numpy(np.float64) for name in parameters}
     scored = np.isfinite(scores)
     limits = (scores[scored].min(), scores[scored].max()) if scored.any() else (0, 1)
-    colors = ScalarMappable(Normalize(*limits), sns.color_palette("viridis", as_cmap=True))
+    colors = ScalarMappable(Normalize(*limits), "viridis")
     views = [*combinations(parameters, 1), *combinations(parameters, 2)]
     columns, rows = min(_PER_ROW, len(views)), -(-len(views) // _PER_ROW)
 

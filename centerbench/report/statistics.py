@@ -1,8 +1,8 @@
 """Means, intervals, paired tests and ranks.
 
 Scores come as an array with a row per method and a column per case. NaN does not apply and is left out;
-an infinite score makes its mean infinite. `units` numbers each case's independent unit from 0: its
-group where it has one, otherwise the case itself.
+an infinite score makes its mean infinite, and infinities of both signs make it NaN. `units` numbers each
+case's independent unit from 0: its group where it has one, otherwise the case itself.
 """
 
 import math
@@ -10,6 +10,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from centerbench.core.results import CaseInfo
 from centerbench.core.volume import Array
 
 RESAMPLES = 2000
@@ -19,9 +20,9 @@ EXACT_UP_TO = 50
 """The most pairs for which the signed-rank test counts every assignment of signs."""
 
 
-def number_units(cases: Sequence[str], groups: Sequence[str | None]) -> Array:
+def number_units(cases: Sequence[CaseInfo]) -> Array:
     """Each case's unit, numbered by name so that the order of the cases changes nothing."""
-    names = [f"case {c}" if g is None else f"group {g}" for c, g in zip(cases, groups, strict=True)]
+    names = [f"case {case.id}" if case.group is None else f"group {case.group}" for case in cases]
     return np.unique(names, return_inverse=True)[1]
 
 
@@ -38,9 +39,9 @@ def means(scores: Array, weights: Array | None = None) -> Array:
         weights = np.ones(scores.shape[1])
     with np.errstate(invalid="ignore"):
         result = (np.where(np.isfinite(scores), scores, 0) @ weights) / (~np.isnan(scores) @ weights)
-    for bound in (np.inf, -np.inf):
-        if (scores == bound).any():
-            result[(scores == bound) @ weights > 0] = bound
+        for bound in (np.inf, -np.inf):
+            if (scores == bound).any():
+                result[(scores == bound) @ weights > 0] += bound
     return result
 
 
@@ -79,6 +80,7 @@ def signed_rank(differences: Array) -> tuple[float, int]:
     """Wilcoxon's two-sided p-value, and the sign of the side that the ranks favour.
 
     Zeros are dropped, and so is NaN, the difference between two failures. Equal sizes share a rank.
+    scipy's test is not exact with ties beyond 13 pairs, and counts such as Betti errors are full of them.
     """
     differences = np.round(differences, 12)
     differences = differences[np.abs(differences) > 0]

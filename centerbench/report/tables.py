@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
@@ -16,7 +17,7 @@ WIDEST = 7
 """The most metrics in one table."""
 MAIN_WITHOUT_RANKING = 4
 _BESIDE = {"centerline": ["betti0_error"], "mask": ["cldice"], "volume": []}
-_REFERENCE_FREE = "Without a reference"
+_REFERENCE_FREE = "Scores that need no reference"
 _FAMILIES = {
     "Overlap by length": r"(length|netmets)_(precision|recall|f1)",
     "Distance and size": r"assd|hd95|smd|length|length_error|radius_error",
@@ -27,6 +28,22 @@ _FAMILIES = {
     _REFERENCE_FREE: r"agreement|mask_fit|mask_coverage|centredness|components_lost|loops_lost|flip_.*",
     "Other metrics": r".*",
 }
+_GLOSSES = {
+    "betti0_error": "Betti-0 error: how far the number of pieces is from the reference's. A method that "
+    "finds little can have a small one.",
+    "assd": "ASSD: average symmetric distance between the curves.",
+    "hd95": "HD95: 95th-percentile Hausdorff distance.",
+    "smd": "SMD: street mover's distance.",
+    "apls": "APLS: average path length similarity.",
+    "dice": "Mask scores are those of the last mask that a method made.",
+    "cat08_ov": "OV: overlap. OF: overlap before the first error. OT: overlap without the thin ends. AI: "
+    "mean distance inside the vessel.",
+}
+
+
+def glosses(keys: Iterable[str]) -> list[Note]:
+    """For the scores whose labels do not explain them."""
+    return [Note(_GLOSSES[key]) for key in keys if key in _GLOSSES]
 
 
 def main_keys(board: Board) -> list[str]:
@@ -38,19 +55,23 @@ def main_keys(board: Board) -> list[str]:
     return sorted(board.columns, key=lambda key: _family(key) != _REFERENCE_FREE)[:MAIN_WITHOUT_RANKING]
 
 
+def main_scores(board: Board) -> list[Field]:
+    scores = [fields.metric_field(board, key) for key in main_keys(board)]
+    if (ranking := board.ranking) and ranking.intervals is not None:
+        scores[0] = fields.with_intervals(scores[0], ranking.intervals, ranking.column)
+    return scores
+
+
 def main_table(board: Board) -> Table:
     """The narrow table: rank, method, ranking metric, a check on topology, time and failures."""
-    ranking = board.ranking
-    scores = [fields.metric_field(board, key) for key in main_keys(board)]
-    if ranking and ranking.intervals is not None:
-        scores[0] = fields.with_intervals(scores[0], ranking.intervals, ranking.column)
-    before = [*([fields.rank_field(board)] if ranking else []), fields.method_field(board)]
+    scores = main_scores(board)
+    before = [*([fields.rank_field(board)] if board.ranking else []), fields.method_field(board)]
     memory = [fields.memory_field(board)] if has_agreement(board.results) else []
     after = [fields.time_field(board), *memory, fields.failed_field(board)]
     return Table(
         board.title,
         [*(field for field, _ in before), *scores, *(field for field, _ in after)],
-        [*(n for _, notes in before for n in notes), *fields.value_notes(scores)]
+        [*(n for _, notes in before for n in notes), *glosses(main_keys(board)), *fields.value_notes(scores)]
         + [note for _, notes in after for note in notes],
     )
 
@@ -68,7 +89,7 @@ def metric_tables(board: Board) -> list[Table]:
         for index, part in enumerate(parts):
             scores = [fields.metric_field(board, key) for key in part.tolist()]
             title = f"{family}, continued" if index else family
-            tables.append(Table(title, [_names(board), *scores], fields.value_notes(scores)))
+            tables.append(Table(title, [_names(board), *scores], glosses(part) + fields.value_notes(scores)))
     return tables
 
 
@@ -81,7 +102,7 @@ def stability_table(board: Board) -> Table | None:
     firsts = (ranking.resampled == 1).mean(axis=1).tolist()
     columns = [
         text_field("Method", [method.name for method in board.methods[: len(spans)]]),
-        Field("Rank in 95% of resamples", [Cell(f"{a}–{b}" if a < b else str(a), a) for a, b in spans]),
+        Field("Rank in 95% of resamples", [fields.span_cell(*span) for span in spans]),
         Field("First in", [Cell(f"{share:.1%}", share) for share in firsts]),
     ]
     notes = [Note(f"The same {statistics.RESAMPLES:,} bootstrap resamples serve all methods.")]

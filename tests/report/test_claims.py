@@ -173,6 +173,23 @@ def test_incomplete_scores_name_their_cause(judge, spoil, cause):
     assert found.cause.startswith(f"coronary/scores.csv {cause}")
 
 
+def test_a_verdict_does_not_depend_on_which_side_failed_more(judge):
+    def outcome(ours, theirs):
+        rows = {"vesselfusion": (0, 0, 0, ours, 0), "unet": (0, 0, 0, theirs, 0)}
+        return judge({"coronary/scores.csv": table_1(16, **rows)})[BETTI].measurements[0].outcome
+
+    once, often = np.r_[np.inf, np.zeros(15)], np.r_[0, np.full(15, np.inf)]
+    assert (outcome(once, often), outcome(often, once)) == ("for", "against")
+
+
+def test_the_page_counts_the_failed_runs_behind_a_mean(judge, tmp_path):
+    files = {name: frame.assign(status="ok") for name, frame in phantoms(SURVEY).items()}
+    kesm = files["survey/kesm/scores.csv"]
+    kesm.loc[kesm["method"].isin(["otsu+kline", "otsu+kimimaro"]), "status"] = "timeout"
+    judge(files)
+    assert "with the worst score: 2 of kline." in (tmp_path / "claims.md").read_text()
+
+
 def test_a_survey_of_other_methods_tests_nothing(judge):
     found = judge(phantoms({"kimimaro": (0.5, 0.5)}))
     assert {found[title].verdict for title in (THINNING, ANTIGA, POOR)} == {UNTESTED}

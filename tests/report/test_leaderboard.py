@@ -14,7 +14,7 @@ from centerbench import Column, DatasetInfo, Grid
 from centerbench.core.training import TrainingRecord
 from centerbench.report import print_leaderboard, prose, tables
 from centerbench.report.boards import make_boards
-from centerbench.report.spreadsheet import comparison_frame, summary_frame
+from centerbench.report.frames import comparison_frame, summary_frame
 
 EIGHT = np.linspace(0.5, 0.85, 8)
 
@@ -160,6 +160,11 @@ def test_the_order_of_methods_and_cases_changes_nothing():
     results = make_results({"a": EIGHT, "b": EIGHT[::-1] ** 2})
     turned = replace(results, methods=results.methods[::-1], cases=results.cases[::-1])
     assert printed(turned) == printed(results)
+
+
+def test_footnotes_are_shared_and_marked_in_order():
+    results = make_results({method("a", notes=("One.",)): [0.9], method("b", notes=("Two.", "One.")): [0.5]})
+    assert "b (1,2)" in printed(results) and "(2) Two." in printed(results)
 
 
 def test_protocol_and_training_are_stated():

@@ -1,3 +1,4 @@
+import io
 from dataclasses import replace
 
 import matplotlib
@@ -5,13 +6,16 @@ import numpy as np
 import pandas as pd
 import pytest
 from fake_results import FAILED, GRID, fork, make_results, method, view
+from matplotlib.figure import Figure
+from matplotlib.transforms import Bbox
 from PIL import Image
 
 from centerbench import Centerline, DatasetInfo, Grid, InputError
 from centerbench.core.results import CaseView
 from centerbench.geometry.units import in_unit
-from centerbench.report import curves, drawing, overlays, plot_sensitivity, plots, write_report
+from centerbench.report import curves, drawing, layers, overlays, plot_sensitivity, plots, write_report
 from centerbench.report.boards import make_boards
+from centerbench.report.precision_recall import mean_precision
 
 TRUNK = fork().select(np.array([True, True, False, False]))
 pytestmark = pytest.mark.filterwarnings("error")
@@ -50,17 +54,17 @@ def test_recall_by_radius_shows_that_the_thin_arms_were_missed():
 
 def test_layers_split_the_length_at_the_tolerance():
     spur = Centerline([[2, 7, 10], [10, 7, 10], [2, 7, 14]], [[0, 1], [0, 2]], unit="mm")
-    layers = overlays.split_layers(spur, fork(), 1.0)
-    assert {name: length(lines) for name, lines in layers.items()} == pytest.approx(
+    found = layers.split_layers(spur, fork(), 1.0)
+    assert {name: length(lines) for name, lines in found.items()} == pytest.approx(
         {"true": 8 + 1, "false": 3, "missed": 2 * 4}
     )
-    assert length(overlays.split_layers(Centerline(), fork(), 1.0)["missed"]) == pytest.approx(18)
+    assert length(layers.split_layers(Centerline(), fork(), 1.0)["missed"]) == pytest.approx(18)
 
 
 def test_a_large_graph_is_simplified_into_a_connected_line():
     angle = np.linspace(0, 3, 20_001)
     points = 50 * np.column_stack([np.cos(angle), np.sin(angle), 0 * angle])
-    lines = overlays.simplified({"true": np.stack([points[:-1], points[1:]], axis=1)}, 200)["true"]
+    lines = layers.simplified({"true": np.stack([points[:-1], points[1:]], axis=1)}, 200)["true"]
     assert len(lines) <= 200 and length(lines) == pytest.approx(150, rel=0.02)
 
 
@@ -79,13 +83,18 @@ def test_a_centerline_lies_on_its_vessel_under_an_oblique_affine(along):
     image = np.zeros(grid.shape)
     image[voxel] = 1
     seen = CaseView(None, grid, tuple(image.max(axis=axis) for axis in range(3)))
-    layers = overlays.split_layers(Centerline(grid.to_world([voxel])), None, 1.0)
-    axes = drawing.new_figure(2, 2).subplots()
-    overlays._project(axes, seen, layers, along)
-    x, y = axes.lines[0].get_xydata()[0]
-    shown = axes.images[0].get_array()
-    assert axes.images[0].get_extent() == [-0.5, shown.shape[1] - 0.5, -0.5, shown.shape[0] - 0.5]
-    assert np.argwhere(shown).tolist() == [[round(y), round(x)]]
+    figure = Figure((3, 3), dpi=100)
+    dot = layers.split_layers(Centerline(grid.to_world([voxel])), None, 1.0)
+    overlays._project(figure, Bbox([[20, 30], [280, 290]]), seen, dot, along)
+    with Image.open(io.BytesIO(drawing.to_png(figure))) as picture:
+        pixels = np.asarray(picture.convert("RGB"), int)[:270]
+    vessel = np.argwhere((abs(pixels - 144) < 2).all(axis=2))
+    assert np.argwhere(np.ptp(pixels, axis=2) > 30).mean(axis=0) == pytest.approx(
+        vessel.mean(axis=0), abs=1.5
+    )
+    height, width = np.ptp(vessel, axis=0) + 1
+    across, up = np.delete(grid.spacing, along)
+    assert height / width == pytest.approx(up / across, rel=0.15)  # of 10 pixels or more
 
 
 def test_precision_is_averaged_at_equal_recall_and_failures_count():
@@ -95,9 +104,7 @@ def test_precision_is_averaged_at_equal_recall_and_failures_count():
     }
     scores = {method("otsu", gives="mask"): [{"dice": 0.5}, {"dice": 0.5}, FAILED]}
     results = make_results(scores, precision_recall=lambda method, case: found[case])
-    assert plots.mean_precision(make_boards(results)[0], 0)[[0, 100, 200]] == pytest.approx(
-        [2 / 3, 0.5, 0.2 / 3]
-    )
+    assert mean_precision(make_boards(results)[0], 0)[[0, 100, 200]] == pytest.approx([2 / 3, 0.5, 0.2 / 3])
 
 
 def test_without_images_nothing_shows_the_data_even_after_an_earlier_report(tmp_path):

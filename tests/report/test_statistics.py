@@ -2,6 +2,7 @@ import math
 
 import numpy as np
 import pytest
+from fake_results import make_results
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
@@ -36,6 +37,11 @@ def test_signed_rank_on_many_tied_cases_is_scipys_normal_approximation():
 def test_a_failure_is_the_largest_loss_and_two_failures_are_a_draw():
     with_failures = statistics.signed_rank(np.array([1, 2, 3, -np.inf, np.nan]))
     assert with_failures == statistics.signed_rank(np.array([1.0, 2, 3, -99, 0]))
+
+
+def test_a_mean_lead_favours_neither_side_when_each_failed_on_another_case():
+    leads = np.array([[np.inf, -np.inf, 1.0], [np.inf, 0, 1], [-np.inf, 0, 1]])
+    np.testing.assert_equal(statistics.means(leads), [np.nan, np.inf, -np.inf])
 
 
 def test_holm_by_hand():
@@ -81,7 +87,8 @@ def test_all_methods_share_the_resamples():
 
 
 def test_a_group_named_like_a_case_is_another_unit():
-    assert len(set(statistics.number_units(["a", "b", "c"], [None, "a", "a"]))) == 2
+    results = make_results({"method": [0.5] * 3}, ids=["a", "b", "c"], groups=[None, "a", "a"])
+    assert len(set(statistics.number_units(results.cases))) == 2
 
 
 def test_equal_means_tie_whatever_the_order_of_the_sum():

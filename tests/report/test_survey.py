@@ -4,7 +4,7 @@ from fake_results import COLUMNS, FAILED, make_results, method
 
 from centerbench import Column, DatasetInfo
 from centerbench.report import write_survey
-from centerbench.report.survey import split_chain
+from centerbench.report.survey.crossing import split_chain
 
 
 @pytest.mark.parametrize(
@@ -68,8 +68,10 @@ def out(tmp_path_factory):
         "| True mask | 0.900 | **0.950** |",
         "| True mask | 0.900 / 0.900 | 0.950 / 0.950 |",
         "- <sup>1</sup> Reimplemented.",
-        "- <sup>2</sup> Failed on 1 of 2 cases, which score 0.",
-        "- <sup>1</sup> Made the references, so it is not ranked.",
+        "- <sup>2</sup> Failed on 1 of 2 cases, which score worst.",
+        "- <sup>2</sup> Made the references, so it is not ranked.",
+        "| lee | 0.900 | 2.00 | 1.000<sup>2</sup> | 2.00 |",
+        "| kline | **0.950**<sup>1</sup> | 2.00 | 0.700 | 2.00 |",
         "- Synthetic data: kesm.",
         "Labelled by its authors.",
     ],
@@ -79,6 +81,29 @@ def test_the_tables(out, line):
 
 
 def test_the_other_files(out):
-    assert len(list((out / "figures").glob("survey-*.png"))) == 4
+    assert len(list((out / "figures").glob("survey-*.png"))) == 3
     assert pd.read_csv(out / "survey.csv")["dataset"].value_counts().to_dict() == {"kesm": 7, "real": 3}
-    assert (out / "survey.tex").read_text(encoding="utf-8").count(r"\toprule") == 5
+    assert (out / "survey.tex").read_text(encoding="utf-8").count(r"\toprule") == 4
+
+
+def overview(folder, first, second):
+    parts = [
+        make_results(scores, dataset=DatasetInfo(name, "1")) for name, scores in (("p", first), ("q", second))
+    ]
+    write_survey(parts, folder)
+    return (folder / "survey.md").read_text(encoding="utf-8")
+
+
+def test_methods_that_make_no_grid_are_shown_by_data_set(tmp_path):
+    shared = {"tracer": [0.9] * 6, "otsu+lee+smooth": [0.5] * 6, "frangi+otsu+lee+smooth": [0.6] * 6}
+    page = overview(tmp_path, shared, shared | {"otsu+antiga": [0.95] * 6})
+    assert "| tracer | **0.900 [0.900, 0.900]** | 2.00 | 0.900 [0.900, 0.900] | 2.00 |" in page
+    assert "| otsu+antiga | – | – | **0.950 [0.950, 0.950]** | 2.00 |" in page
+    assert all(f"| {name} |" in page for name in shared) and "Mask from" not in page
+
+
+def test_a_method_outside_the_grid_is_shown_among_all_the_others(tmp_path):
+    chains = {f"{mask}+{line}": [0.5] for mask in ("otsu", "unet_mask") for line in ("lee", "kline")}
+    page = overview(tmp_path, chains | {"unet+connect": [0.7]}, {"tracer": [0.9]})
+    assert all(f"| {name} |" in page for name in (*chains, "unet+connect", "tracer"))
+    assert "| Mask from | kline | lee |" in page

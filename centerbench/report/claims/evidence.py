@@ -1,5 +1,6 @@
 """Reading the published scores. A file that is missing or unusable is a cause, and never an error."""
 
+from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -26,7 +27,7 @@ def read_scores(folder: Path, name: str, extra: Sequence[str] = ()) -> Evidence:
             return Evidence(name, problem=f"{name} does not give each row's {column}")
     if frame.duplicated(["method", "case"]).any():
         return Evidence(name, problem=f"{name} has two rows for one method and case")
-    return Evidence(name, frame, note=_cases(frame))
+    return Evidence(name, frame, note=_cases(frame) + _failures(frame))
 
 
 def read_voting(folder: Path) -> Evidence:
@@ -61,7 +62,14 @@ def read_survey(folder: Path, skeletonizers: Sequence[str]) -> Evidence:
     ideal = frame[frame["mask"] == ""]
     masks = ", ".join(mask or "the true mask" for mask in frame["mask"].unique())
     note = f"{_cases(whole)}. A skeletonizer's score on a case is its mean over these masks: {masks}"
+    note += _failures(frame)
     return Evidence(source, pd.concat([means, ideal.assign(method=ideal["method"] + TRUE_MASK)]), note=note)
+
+
+def _failures(frame: pd.DataFrame) -> str:
+    failed = frame.loc[frame["status"] != "ok", "method"] if "status" in frame else ()
+    counts = ", ".join(f"{count} of {method}" for method, count in Counter(failed).items())
+    return f". Failed runs, which count with the worst score: {counts}" if counts else ""
 
 
 def _cases(frame: pd.DataFrame) -> str:

@@ -27,7 +27,8 @@ LIMITS = (
     "Small budgets. Each network trained for minutes on a CPU, as its leaderboard records; VesselFusion's "
     "authors trained for 300 epochs on 700 scans. Intervals cover the choice of cases, and not of the "
     "training seed.",
-    "Reimplementations. No method here is its authors' code, and each leaderboard notes the departures.",
+    "Reimplementations. The methods are ours, apart from CGAL's tagliasacchi, and not those that the papers "
+    "ran. Each leaderboard notes the departures.",
     "Our denoiser. It chooses among the candidates of a supervised CNN, which has done much of the work "
     "before diffusion starts. That weakens what our ablation says about the paper's denoiser.",
     "References made by thinning are no evidence about thinning. Those of vesselnn are, so it is left out of "

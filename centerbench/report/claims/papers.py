@@ -98,7 +98,7 @@ def _ablation_claims(folder: Path) -> Iterator[Claim]:
 
 def _voting_claims(folder: Path) -> Iterator[Claim]:
     scores = read_voting(folder)
-    most = Side(f"{SATURATED:.0%} of the gain", {"K = 1": 1 - SATURATED, "K = 100": SATURATED})
+    most = Side(f"K = 1 plus {SATURATED:.0%} of the gain", {"K = 1": 1 - SATURATED, "K = 100": SATURATED})
     for name, column, knee, paper in (
         ("F1", F1[1], 10, "F1 at R = 1 rises with K, and saturates at around K = 10."),
         ("Betti-0", BETTI0, 60, "Betti-0 falls with K, and goes on improving up to K = 60."),

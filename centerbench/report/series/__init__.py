@@ -42,7 +42,7 @@ def print_series(series: Series, console: Console) -> None:
 def _blocks(series: Series, page: Page) -> Iterator[Block]:
     first = next(iter(series.results.values()))
     yield Heading(f"{series.name}: {first.dataset.name}", 1)
-    yield from map(Paragraph, filter(None, [page.summary, *prose.caveats(first), first.dataset.credit]))
+    yield from map(Paragraph, [page.summary, *prose.about_data(first)])
     yield from page.pictures()
     for table in page.tables:
         yield from (Heading(table.title), table)

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,10 +9,9 @@ import pandas as pd
 from centerbench.core.metric import Column
 from centerbench.core.results import MethodInfo
 from centerbench.core.series import BESIDE, Point, Series
-from centerbench.report import fields, statistics
-from centerbench.report.boards import Board, make_boards
+from centerbench.report import fields, statistics, tables
+from centerbench.report.boards import Board, made_references, make_boards
 from centerbench.report.document import Cell, Note, Picture, Table, text_field
-from centerbench.report.drawing import MARKERS, PALETTE, SHOWN_AT_MOST
 from centerbench.report.estimates import Estimate, estimate
 
 FAILURES = Note("A failed case counts, with the worst score, which is ∞ for a Betti error.")
@@ -35,6 +33,8 @@ class Reading:
     score: Estimate
     cases: int
     failed: int
+    rank: int | None
+    """By the ranking metric, whatever the score is."""
 
     def cell(self, text: str) -> Cell:
         return Cell(text + f" ({self.failed} failed)" * bool(self.failed))
@@ -53,7 +53,8 @@ class Measure:
 
     @property
     def notes(self) -> list[Note]:
-        return [FAILURES] * any(r.failed for points in self.readings.values() for r in points.values())
+        failed = any(reading.failed for points in self.readings.values() for reading in points.values())
+        return tables.glosses([self.column.key]) + [FAILURES] * failed
 
     def number(self, value: float) -> str:
         return fields.number(value, self.column)
@@ -79,10 +80,10 @@ def _reading(board: Board, method: str, column: Column) -> Reading:
     row, cases = [info.name for info in board.methods].index(method), board.results.cases
     values = board.scores[column.key][row] if column.key in board.scores else np.full(len(cases), np.nan)
     used = np.flatnonzero(~np.isnan(values))
-    units = statistics.number_units([cases[i].id for i in used], [cases[i].group for i in used])
-    return Reading(
-        estimate(values[used], units) if used.size else Estimate(), len(used), int(board.failed[row])
-    )
+    units = statistics.number_units([cases[index] for index in used])
+    rank = int(board.ranking.ranks[row]) if board.ranking and board.contenders[row] else None
+    score = estimate(values[used], units) if used.size else Estimate()
+    return Reading(score, len(used), int(board.failed[row]), rank)
 
 
 def appearances(series: Series, name: str) -> list[MethodInfo]:
@@ -101,14 +102,8 @@ def methods_table(series: Series) -> Table:
         texts = [note for run in runs for note in run.notes]
         if series.kind == "seeds" and runs[0].training and len(weights) == 1:
             texts.append("All seeds have the same weights, so its spread is not that of training.")
-        if not runs[0].ranked:
+        if made_references(series.results[series.points[0].folder], runs[0]):
             texts.append("Made the references, so its scores compare with no other's.")
         notes.append(" ".join(dict.fromkeys(texts)))
     columns = {"Method": series.methods, "Trained on": trained, "Notes": notes}
     return Table("Methods", [text_field(label, texts) for label, texts in columns.items() if any(texts)])
-
-
-def line_style(index: int) -> dict[str, Any]:
-    """Colours repeat after ten methods, with other dashes."""
-    repeat, place = divmod(index, SHOWN_AT_MOST)
-    return {"color": PALETTE[place], "marker": MARKERS[place], "ms": 5, "ls": ("-", "--", ":")[repeat % 3]}

@@ -22,7 +22,7 @@ from centerbench.report.document import (
     figures,
     text_field,
 )
-from centerbench.report.series.parts import Page, appearances, line_style
+from centerbench.report.series.parts import Page, appearances
 
 FITTED = 3
 """How many of a method's largest sizes are fitted. Fixed costs flatten the curve at the smaller ones."""
@@ -43,8 +43,8 @@ COSTS = (
     Cost("peak_rss_mb", "Added memory (MB)", "memory_exponent", 1.0),
 )
 _STOPS = {
-    "timeout": "timeout: passed the time limit.",
-    "out_of_memory": "out of memory: passed the memory limit.",
+    "timeout": "timeout: exceeded the time limit.",
+    "out_of_memory": "out of memory: exceeded the memory limit.",
     "refused": "refused: declined the input, as it does past its stated limit.",
     "error": "error: raised an exception.",
     "crashed": "crashed: its process died.",
@@ -66,7 +66,8 @@ def scaling_page(series: Series) -> Page:
         f"limit is {series.timeout:g} s. Time is the median over cases, and added memory the most that a "
         "stage took beyond what it started with. The exponent b is the "
         f"least-squares fit of cost ∝ voxels^b on logarithmic axes, over the {FITTED} largest sizes that a "
-        f"method finished: 1 is linear. Measured on {' and '.join(sorted({run.hardware for run in runs}))}."
+        f"method finished: 1 is linear, and less shows a fixed cost. "
+        f"Measured on {' and '.join(sorted({run.hardware for run in runs}))}."
     ) + " Other jobs ran beside some of these." * (not all(run.timed_alone for run in runs))
     kinds = {run.name: (run.takes, run.gives) for run in runs}
     groups = {kind: [name for name in series.methods if kinds[name] == kind] for kind in KINDS}
@@ -134,7 +135,9 @@ def _pictures(frame: pd.DataFrame, groups: Groups) -> Iterator[Picture]:
             floor = cost.least / 10 or 1e-4  # a logarithmic axis has no 0
             for index, name in enumerate(names):
                 own = done[done["method"] == name]
-                handles += axes.plot(own["voxels"] / 1e6, own[cost.column].clip(floor), **line_style(index))
+                handles += axes.plot(
+                    own["voxels"] / 1e6, own[cost.column].clip(floor), **drawing.line_style(index)
+                )
             sizes, values = frame["voxels"].dropna() / 1e6, done[cost.column].clip(floor)
             axes.set(xlim=(sizes.min() / 1.3, sizes.max() * 1.3), ylim=(values.min() / 2, values.max() * 2))
             drawing.log_axis(axes.set_xscale, axes.xaxis)

@@ -1,12 +1,14 @@
 """How much scores move when training is repeated with another seed."""
 
+from collections.abc import Iterable
+
 import numpy as np
 import pandas as pd
 
 from centerbench.core.series import Series
-from centerbench.report import prose
+from centerbench.report import fields, prose
 from centerbench.report.document import Cell, Field, Table, counted, text_field
-from centerbench.report.series.parts import Page, measures
+from centerbench.report.series.parts import Page, Reading, measures
 
 
 def seeds_page(series: Series) -> Page:
@@ -15,12 +17,14 @@ def seeds_page(series: Series) -> Page:
         readings = measure.readings
         means = np.array([[reading.score.mean for reading in each.values()] for each in readings.values()])
         with np.errstate(invalid="ignore"):  # an infinite mean has no spread
-            centre, spread = means.mean(axis=1), means.std(axis=1, ddof=1)
+            centre, spread = means.mean(axis=1), means.std(axis=1, ddof=1).round(12)
         columns = [
             text_field("Method", list(readings)),
             Field("Mean", [Cell(measure.number(value)) for value in centre]),
             Field("SD", [Cell(measure.number(value)) for value in spread]),
         ]
+        if measure.column.key == measure.board.ranking_key and len(readings) > 1:
+            columns.append(Field("Ranks taken", [_ranks(each.values()) for each in readings.values()]))
         for index, point in enumerate(series.points):
             texts = map(measure.number, means[:, index])
             cells = [each[point].cell(text) for each, text in zip(readings.values(), texts, strict=True)]
@@ -35,6 +39,12 @@ def seeds_page(series: Series) -> Page:
     summary = (
         f"{prose.protocol(series.results[series.points[0].folder])} The suite was run with "
         f"{counted(len(series.points), 'seed')}, on the same cases. Each seed's score is a mean over cases; "
-        "Mean and SD are the mean and the sample standard deviation of those."
+        "Mean and SD are the mean and the sample standard deviation of those. SD is the spread from one "
+        "training to the next, which a leaderboard's intervals leave out."
     )
     return Page(summary, tables, pd.DataFrame(rows))
+
+
+def _ranks(readings: Iterable[Reading]) -> Cell:
+    ranks = [reading.rank for reading in readings if reading.rank]
+    return fields.span_cell(min(ranks), max(ranks)) if ranks else Cell(fields.UNRANKED)

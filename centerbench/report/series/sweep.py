@@ -12,7 +12,7 @@ from matplotlib.lines import Line2D
 from centerbench.core.series import Point, Series
 from centerbench.report import drawing, fields, prose, statistics
 from centerbench.report.document import Field, Picture, Table, text_field
-from centerbench.report.series.parts import Measure, Page, line_style, measures
+from centerbench.report.series.parts import Measure, Page, measures
 
 Curves = Mapping[str, Sequence[Point]]
 """The points of each parameter, in rising order."""
@@ -37,9 +37,10 @@ def sweep_page(series: Series) -> Page:
     tables = [_table(m, parameter, points) for parameter, points in curves.items() for m in shown]
     first = series.points[0]
     summary = (
-        f"One parameter of the data is changed at a time; the methods stay as they are. At {first.parameter} "
-        f"{first.level}: {prose.protocol(series.results[first.folder])} Scores are means over cases, with "
-        f"95% bootstrap intervals where there are at least {statistics.units_needed()} independent cases."
+        "One parameter of the data is changed at a time; the methods stay as they are. Scores are means over "
+        f"cases, with 95% bootstrap intervals where there are at least {statistics.units_needed()} "
+        f"independent cases. At {first.parameter} {first.level}: "
+        + prose.protocol(series.results[first.folder])
     )
     return Page(summary, tables, pd.DataFrame(rows), lambda: _pictures(shown, curves))
 
@@ -70,7 +71,10 @@ def _pictures(shown: Sequence[Measure], curves: Curves) -> Iterator[Picture]:
         for axes, parameter in zip(panels[-1], curves, strict=True):
             axes.set_xlabel(drawing.label(parameter))
         drawing.legend(figure, handles, rows[0].readings)
-        caption = f"{board.title}: means, with their intervals shaded. An infinite mean leaves a gap."
+        caption = f"{board.title}: means, with their intervals shaded."
+        caption += " Counts are on a logarithmic axis above 1." * any(m.column.unit == "count" for m in rows)
+        means = [r.score.mean for m in rows for points in m.readings.values() for r in points.values()]
+        caption += " An infinite mean leaves a gap." * bool(np.isinf(means).any())
         yield Picture(f"sweep-{board.slug}", caption, drawing.to_png(figure))
 
 
@@ -78,7 +82,7 @@ def _draw(axes: Axes, measure: Measure, points: Sequence[Point]) -> list[Line2D]
     levels, handles = [float(point.level) for point in points], []
     for index, readings in enumerate(measure.readings.values()):
         mean, low, high = np.ma.masked_invalid([astuple(readings[point].score) for point in points]).T
-        handles += axes.plot(levels, mean, **line_style(index))
+        handles += axes.plot(levels, mean, **drawing.line_style(index))
         axes.fill_between(levels, low, high, color=handles[-1].get_color(), alpha=0.15, linewidth=0)
     axes.set_xticks(levels, [point.level for point in points])
     return handles

@@ -34,9 +34,12 @@ def write_study(study: Study, out: Path) -> None:
     with drawing.styled():
         pictures = [plots.against_samples(study.summary), plots.against_cost(study.summary)]
     weights = " ".join([f"Trained on {fields.trained_on(method)}.", *method.notes])
+    findings = study.findings()
+    if PAPER in study.settings:
+        findings.append("The paper's setting is its K and its steps with our network, and not its own model.")
     blocks: list[Block] = [
         Heading(f"The cost of voting: {results.dataset.name}", 1),
-        *map(Paragraph, [prose.protocol(results), *prose.caveats(results), weights, *study.findings()]),
+        *map(Paragraph, [prose.protocol(results), *prose.caveats(results), weights, *findings]),
         *filter(None, pictures),
         Heading("Accuracy"),
         _accuracy_table(study),

@@ -6,7 +6,7 @@ import pandas as pd
 from centerbench.core.volume import Array
 from centerbench.report import drawing
 from centerbench.report.document import Picture, counted
-from centerbench.report.drawing import MARKERS, PALETTE
+from centerbench.report.drawing import PALETTE
 
 SHOWN_FROM = 0.8
 """The share of the best F1 below which a setting would flatten the front."""
@@ -21,20 +21,19 @@ def against_samples(summary: pd.DataFrame) -> Picture | None:
     if not series:
         return None
     rows = max(series, key=len).sort_values("samples")
-    figure = drawing.new_figure(6.5, 3.6)
-    left = figure.subplots()
-    right = left.twinx()
-    right.grid(False)
-    for index, (axes, (key, label)) in enumerate(zip((left, right), _LABELS.items(), strict=True)):
-        color = PALETTE[index]
-        axes.plot(rows["samples"], rows[key], marker=MARKERS[index], color=color)
-        axes.fill_between(rows["samples"], rows[f"{key}_low"], rows[f"{key}_high"], color=color, alpha=0.15)
-        axes.set_ylabel(label, color=color)
-        axes.tick_params(axis="y", colors=color, length=0)
-    drawing.log_axis(left.set_xscale, left.xaxis)
-    left.set_xlabel("Samples that vote, K")
-    caption = f"The paper's Figure 5, at {counted(rows['steps'].iloc[0], 'step')}: mean scores against K."
-    caption += " Bands are 95% intervals." * bool(rows["f1_r1_low"].notna().any())
+    figure = drawing.new_figure(8, 3.2)
+    for axes, (key, label) in zip(figure.subplots(1, 2, sharex=True), _LABELS.items(), strict=True):
+        axes.plot(rows["samples"], rows[key], **drawing.line_style(0))
+        band = rows[f"{key}_low"], rows[f"{key}_high"]
+        axes.fill_between(rows["samples"], *band, color=PALETTE[0], alpha=0.15)
+        axes.set(xlabel="Samples that vote, K", ylabel=label)
+    drawing.log_axis(axes.set_xscale, axes.xaxis)
+    caption = f"Our measurement of the paper's Figure 5, at {counted(rows['steps'].iloc[0], 'step')}."
+    if rows["f1_r1_low"].notna().any():
+        caption += (
+            " Bands are 95% intervals of the means. They show how much the cases differ: every K has the "
+            "same cases, so a gain can be real and still lie within them."
+        )
     return Picture("voting-samples", caption, drawing.to_png(figure))
 
 
@@ -52,8 +51,8 @@ def against_cost(summary: pd.DataFrame) -> Picture | None:
     for axes, (key, label) in zip((top, bottom), _LABELS.items(), strict=True):
         for index, ((literal, steps), part) in enumerate(rows.groupby(["literal_loop", "steps"])):
             name = counted(steps, "step") + ", literal loop" * bool(literal)
-            look = {"marker": MARKERS[index % len(MARKERS)], "color": PALETTE[index % len(PALETTE)]}
-            handles[name] = axes.plot(part["seconds"], part[key], ls="", ms=6, **look)[0]
+            look = drawing.line_style(index) | {"ls": "", "ms": 6}
+            handles[name] = axes.plot(part["seconds"], part[key], **look)[0]
             text = {"textcoords": "offset points", "size": 7, "ha": "center", "color": look["color"]}
             for samples, seconds, score in zip(part["samples"], part["seconds"], part[key], strict=True):
                 axes.annotate(str(samples), (seconds, score), (0, -13 if index % 2 else 7), **text)

@@ -95,5 +95,4 @@ class Study:
 
     @cached_property
     def _units(self) -> Array:
-        cases = self.results.cases
-        return statistics.number_units([case.id for case in cases], [case.group for case in cases])
+        return statistics.number_units(self.results.cases)

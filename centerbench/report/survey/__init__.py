@@ -1,0 +1,53 @@
+"""One page for several data sets: every method on each, and masks against skeletonizers."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from centerbench.core.results import Results
+from centerbench.report import drawing, prose
+from centerbench.report.boards import KINDS, Board, make_boards
+from centerbench.report.document import Block, Heading, Paragraph, Table, write_text
+from centerbench.report.frames import summary_frame
+from centerbench.report.latex import to_latex
+from centerbench.report.markdown import to_markdown
+from centerbench.report.merging import merge
+from centerbench.report.precision_recall import precision_recall_picture
+from centerbench.report.spreadsheet import write_csv
+from centerbench.report.survey.crossing import crossed, crossed_blocks
+from centerbench.report.survey.overview import overview_table
+
+_READING = (
+    "Scores are means over cases. Bold marks the best mean, which need not be significantly the best. "
+    "Each data set's own leaderboard has the ranks, the times and the other scores."
+)
+
+
+def write_survey(parts: Sequence[Results], out: Path) -> None:
+    """Write survey.md, survey.tex, survey.csv and their figures. Parts on one data set are merged."""
+    names = dict.fromkeys(part.dataset.name for part in parts)
+    merged = [merge([part for part in parts if part.dataset.name == name]) for name in names or [""]]
+    sets = list(map(make_boards, merged))
+    with drawing.styled():
+        blocks = [Heading(f"Overview: {', '.join(names)}", 1), Paragraph(_READING), *_blocks(sets)]
+    drawing.write_pictures(blocks, out, ["survey-curves", "survey-netmets"])
+    write_text(out / "survey.md", to_markdown(blocks))
+    write_text(out / "survey.tex", to_latex((b.title, b) for b in blocks if isinstance(b, Table)))
+    write_csv(summary_frame([board for boards in sets for board in boards]), out / "survey.csv")
+
+
+def _blocks(sets: Sequence[Sequence[Board]]) -> Iterator[Block]:
+    grids = list(map(crossed, sets))
+    in_grids = [entry.board for grid in grids for entry in grid.values()]
+    for kind, title in KINDS.items():
+        alike = [board for boards in sets for board in boards if board.kind == kind]
+        if any(in_grids.count(board) < len(board.methods) for board in alike):
+            yield from (Heading(title), overview_table(alike))
+        if kind == ("image", "mask"):
+            curves = (precision_recall_picture(b, f"survey-curves-{n}") for n, b in enumerate(alike, 1))
+            yield from filter(None, curves)
+    for number, (boards, grid) in enumerate(zip(sets, grids, strict=True), 1):
+        results, verdict = boards[0].results, f"{boards[0].title}. {prose.verdict(boards[0])}"
+        yield Heading(results.dataset.name)
+        yield from map(Paragraph, [prose.protocol(results), *prose.about_data(results), verdict])
+        if grid:
+            yield from crossed_blocks(results, grid, f"survey-netmets-{number}")
