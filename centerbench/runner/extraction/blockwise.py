@@ -3,14 +3,14 @@
 import logging
 import math
 import os
-import shutil
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager, nullcontext
 from dataclasses import dataclass, replace
 from importlib.util import find_spec
 from itertools import takewhile
 from pathlib import Path
+from typing import Any
 
 from centerbench.blocks.files import copied, write_zarr
 from centerbench.blocks.volume import VOXEL_BYTES, BlockVolume, is_blockwise
@@ -18,18 +18,16 @@ from centerbench.blocks.workspace import Workspace
 from centerbench.core.centerline import Centerline
 from centerbench.core.errors import InputError, require
 from centerbench.core.volume import Grid
-from centerbench.io import read_volume, volumes
-from centerbench.io.guards import writing
+from centerbench.io import volumes
 from centerbench.io.parts import open_mask, open_volume
-from centerbench.io.paths import SURFACES, ZARR, extension, stem
+from centerbench.io.paths import SURFACES, ZARR, extension
 from centerbench.registry.pipelines import Stage, signature
 from centerbench.registry.plugins import Registry
 from centerbench.runner.cluster.client import connected
-from centerbench.runner.extraction.batch import BadFile, Extraction, Line, file_work
-from centerbench.runner.extraction.measures import measures
-from centerbench.runner.prediction.chains import chains
+from centerbench.runner.extraction.files import BadFile, ZarrResult
+from centerbench.runner.prediction.chains import Chains, Trace
+from centerbench.runner.prediction.entries import Entry
 from centerbench.runner.prediction.jobs import Parcel, pack
-from centerbench.runner.workers.pool import Worker
 
 logger = logging.getLogger(__name__)
 SIDES = (256, 128, 64)
@@ -41,25 +39,31 @@ _EXTRA = ("dask", "zarr")
 
 
 @dataclass(frozen=True)
-class LargeExtraction(Extraction):
-    """An `Extraction` that works in blocks where it must, or is told to."""
+class Blocks:
+    """How one method goes through volumes in blocks, where it must or is told to."""
 
+    entry: Entry
     registry: Registry
-    block: int | None
+    side: int | None
     scheduler: str | None
     timeout_grows: bool
     """Whether the time limit counts for each 10⁹ voxels."""
 
     def __post_init__(self) -> None:
-        if self.block is not None and self.block < LEAST_SIDE:
-            raise InputError(f"--block must be at least {LEAST_SIDE} voxels, not {self.block}")
+        if self.side is not None and self.side < LEAST_SIDE:
+            raise InputError(f"--block must be at least {LEAST_SIDE} voxels, not {self.side}")
         if self._forced and self._obstacle:
-            option = "--block" if self.block else "--scheduler"
+            option = "--block" if self.side else "--scheduler"
             raise InputError(f"{option} asks for blocks, but {self._obstacle}")
 
     @property
+    def advice(self) -> str:
+        """For a volume that ran out of memory when it was loaded whole."""
+        return self._obstacle or f"--block {SIDES[1]} needs less"
+
+    @property
     def _forced(self) -> bool:
-        return bool(self.block or self.scheduler)
+        return bool(self.side or self.scheduler)
 
     @property
     def _stages(self) -> list[Stage]:
@@ -78,24 +82,7 @@ class LargeExtraction(Extraction):
             return f"{' and '.join(unable)} cannot run in blocks. These can: {', '.join(sorted(able))}"
         return ""
 
-    def _check_target(self, source: Path, target: Path) -> None:
-        super()._check_target(source, target)
-        if source.resolve().is_relative_to(target.resolve()):
-            raise InputError(f"{target} holds the input: choose another --out")
-
-    def _apply(
-        self, worker: Worker, source: Path, target: Path, claim: Callable[[], None] = lambda: None
-    ) -> tuple[Line, str]:
-        with file_work():
-            grid = self._grid_for_blocks(source, target, worker.limits.memory_bytes)
-        if grid:
-            return self._in_blocks(worker, source, target, grid, claim)
-        line, log = super()._apply(worker, source, target, claim)
-        if line["status"] == "out_of_memory":
-            line["problem"] += f"; {self._obstacle or f'--block {SIDES[1]} needs less'}"
-        return line, log
-
-    def _grid_for_blocks(self, source: Path, target: Path, memory: float) -> Grid | None:
+    def grid_for(self, source: Path, reading: Mapping[str, Any], target: Path, memory: float) -> Grid | None:
         """The volume's grid if it goes in blocks. Refuses what neither way can do."""
         if extension(source) in SURFACES:
             return None
@@ -121,22 +108,19 @@ class LargeExtraction(Extraction):
         if loads_result and 2 * voxels * (4 if gives == "volume" else 1) > memory:
             remedy = "a graph format such as .obj" if gives == "centerline" else ".ome.zarr"
             raise InputError(f"{too_large}, as writing {target.name} would: use {remedy}")
-        how = self._how(source)
-        return volumes.read_grid(source, spacing=how["spacing"], unit=how["unit"])
+        return volumes.read_grid(source, spacing=reading["spacing"], unit=reading["unit"])
 
-    def _in_blocks(
-        self, worker: Worker, source: Path, target: Path, grid: Grid, claim: Callable[[], None]
-    ) -> tuple[Line, str]:
-        limits, stages = worker.limits, self._stages
+    def run(self, shared: Chains, source: Path, reading: Mapping[str, Any], grid: Grid) -> Trace:
+        """The last output is a `Centerline` or a `ZarrResult`."""
+        limits, stages = shared.worker.limits, self._stages
         roomy = (side for side in SIDES if 8 * VOXEL_BYTES * side**3 <= limits.memory_bytes)
-        side = self.block or next(roomy, SIDES[-1])
+        side = self.side or next(roomy, SIDES[-1])
         timeout = limits.timeout * (max(1, math.prod(grid.shape) / 1e9) if self.timeout_grows else 1)
         logger.warning("%s: working in blocks of %d³ voxels", source, side)
-        line: Line = {"case": stem(source), "status": "ok", "unit": grid.unit}
-        # The worker ends first, so that it cannot write into the folder while that is removed.
-        with chains(worker) as shared, closing(worker):
-            workspace = Workspace(shared.folder / "blocks", side, limits.memory_bytes, limits.thread_count)
-            arguments = stages, source, self._how(source), workspace, self.scheduler, shared.folder / "result"
+        workspace = Workspace(shared.folder / "blocks", side, limits.memory_bytes, limits.thread_count)
+        arguments = stages, source, reading, workspace, self.scheduler, shared.folder
+        # The worker ends here, so that it cannot write into the folder while that is removed.
+        with closing(shared.worker) as worker:
             started = time.perf_counter()
             reply = worker.call(run_blocks, *arguments, timeout=timeout)
             seconds = time.perf_counter() - started
@@ -145,37 +129,32 @@ class LargeExtraction(Extraction):
             if reply.status != "ok":
                 late = f"stopped after {timeout:.4g} s: give a larger --timeout"
                 problem = late if reply.status == "timeout" else reply.problem
-                return line | {"status": reply.status, "problem": problem}, reply.log
-            if isinstance(reply.value, Parcel):
-                trace = shared.run(self.entry.steps[len(stages) :], reply.value)
-                if trace.status != "ok":
-                    return line | {"status": trace.status, "problem": trace.problem}, trace.log
-                result, seconds = (reply.value, *trace.outputs)[-1].open(), seconds + trace.seconds
-                result = replace(result, unit=grid.unit)
-                with file_work():
-                    line |= measures(result, grid)
-                    claim()
-                    self._write(result, grid, target)
-            else:
-                line |= {"volume": reply.value * grid.voxel_volume} if self.entry.info.gives == "mask" else {}
-                with file_work():
-                    claim()
-                    _deliver(shared.folder / "result", target)
-        return line | {"seconds": seconds}, reply.log
+                return Trace(status=reply.status, problem=problem, log=reply.log)
+            rest = shared.run(self.entry.steps[len(stages) :], reply.value)
+        outputs = reply.value, *rest.outputs
+        return replace(rest, outputs=outputs, seconds=seconds + rest.seconds, log=reply.log + rest.log)
 
 
 def run_blocks(
-    stages: Sequence[Stage], source: Path, how: Line, workspace: Workspace, scheduler: str | None, out: Path
-) -> Parcel | int:
-    """Leave at `out` a graph and give its parcel, or an OME-Zarr and give its count of set voxels."""
+    stages: Sequence[Stage],
+    source: Path,
+    reading: Mapping[str, Any],
+    workspace: Workspace,
+    scheduler: str | None,
+    folder: Path,
+) -> Parcel:
+    """The job of the worker, which leaves its result in `folder`."""
     open_file = open_mask if stages[0].forms[0] == "mask" else open_volume
     try:
         with _on_cluster(workspace, scheduler) if scheduler else nullcontext(workspace) as workspace:
-            value: BlockVolume | Centerline = copied(open_file(source, **how), workspace)
+            opened = open_file(source, **reading)
+            value: BlockVolume | Centerline = copied(opened, workspace)
             for stage in stages:
                 assert is_blockwise(stage.method) and isinstance(value, BlockVolume)
                 value = stage.method.in_blocks(value)
-        return write_zarr(value, out) if isinstance(value, BlockVolume) else pack(value, out)
+        if isinstance(value, Centerline):
+            return pack(replace(value, unit=opened.grid.unit), folder / "result")
+        return pack(ZarrResult(folder / "voxels", write_zarr(value, folder / "voxels")), folder / "result")
     except OSError as error:
         raise InputError(
             f"its scratch data cannot be kept in {workspace.folder} ({error.strerror}): "
@@ -196,11 +175,3 @@ def _on_cluster(workspace: Workspace, scheduler: str) -> Iterator[Workspace]:
 
 def _takes_voxels(stage: Stage) -> bool:
     return stage.forms[0] != "centerline"
-
-
-def _deliver(result: Path, target: Path) -> None:
-    if extension(target) in ZARR:
-        with writing(target) as draft:
-            shutil.move(result, draft)
-    else:
-        volumes.write_volume(read_volume(result), target)

@@ -11,8 +11,9 @@ from centerbench.io.paths import is_series
 from centerbench.io.settings import folder_settings
 from centerbench.io.units import Spacing
 from centerbench.registry.pipelines import TYPES, read_pipeline
-from centerbench.runner.extraction.batch import Line
-from centerbench.runner.extraction.blockwise import LargeExtraction
+from centerbench.runner.extraction.blockwise import Blocks
+from centerbench.runner.extraction.folder import extract_folder
+from centerbench.runner.extraction.volume import Extraction, Line, extract_file
 from centerbench.runner.options import PathLike, Plugins, make_context, open_registry, output_folder
 from centerbench.runner.prediction.entries import Entry, Planner
 from centerbench.runner.prediction.jobs import stamped
@@ -91,17 +92,14 @@ def extract(
     if entry.info.takes == "mask":  # in dataset.toml, `channel` is the images'
         settings = replace(settings, reading=replace(settings.reading, channel=None))
     settings = settings.overridden(spacing, unit, dark or None, label, channel)
-    job = LargeExtraction(
-        entry, settings, cut_loops, open_registry(plugins), block, scheduler, timeout is None
-    )
+    blocks = Blocks(entry, open_registry(plugins), block, scheduler, timeout_grows=timeout is None)
+    job = Extraction(entry, settings, cut_loops, blocks)
     if many:
-        default = "obj" if entry.info.gives == "centerline" else "nii.gz"
-        return job.folder(
-            source, output_folder(out), f".{(format or default).lstrip('.')}", overwrite, limits
-        )
+        ending = (format or ("obj" if entry.info.gives == "centerline" else "nii.gz")).lstrip(".")
+        return extract_folder(job, source, output_folder(out), f".{ending}", overwrite, limits)
     if format:
         raise InputError(f"--format is for folders: for one volume, the extension of --out {out} picks it")
-    return [job.file(source, Path(out), overwrite, limits)]
+    return [extract_file(job, source, Path(out), overwrite, limits)]
 
 
 def _entry(

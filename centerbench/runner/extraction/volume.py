@@ -1,0 +1,87 @@
+"""Applying a method to one file, whole or in blocks."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from centerbench.core.centerline import Centerline
+from centerbench.core.errors import InputError
+from centerbench.core.volume import Grid, Volume
+from centerbench.io import read_mask, read_volume
+from centerbench.io.paths import stem
+from centerbench.io.settings import Settings
+from centerbench.runner.extraction.blockwise import Blocks
+from centerbench.runner.extraction.files import ZarrResult, check_target, file_work, write_result
+from centerbench.runner.extraction.measures import measures
+from centerbench.runner.prediction.chains import Chains, Trace, chains
+from centerbench.runner.prediction.entries import Entry
+from centerbench.runner.prediction.jobs import pack
+from centerbench.runner.workers.limits import Limits
+from centerbench.runner.workers.pool import Worker, Workers
+
+Line = dict[str, Any]
+"""A row of `measurements.csv`."""
+
+
+@dataclass(frozen=True)
+class Extraction:
+    entry: Entry
+    settings: Settings
+    cut_loops: bool
+    blocks: Blocks
+
+    def reading(self, source: Path) -> dict[str, Any]:
+        """The reader's keyword arguments."""
+        how = self.settings.reading_of(stem(source))
+        own = {"label": how.label, "ras": how.ras} if self.entry.info.takes == "mask" else {"dark": how.dark}
+        return {"spacing": how.spacing, "unit": how.unit, "channel": how.channel, **own}
+
+    def apply(
+        self, worker: Worker, source: Path, target: Path, claim: Callable[[], None] = lambda: None
+    ) -> tuple[Line, str]:
+        """The volume's line, and what the method printed. `claim` is called before `target` is written."""
+        reading = self.reading(source)
+        with file_work():
+            grid = self.blocks.grid_for(source, reading, target, worker.limits.memory_bytes)
+        with chains(worker) as shared:
+            if grid:
+                trace = self.blocks.run(shared, source, reading, grid)
+            else:
+                grid, trace = self._run_whole(shared, source)
+            line: Line = {"case": stem(source), "status": trace.status, "unit": grid.unit}
+            if trace.status != "ok":
+                return line | {"problem": trace.problem}, trace.log
+            result = trace.outputs[-1].open()
+            with file_work():
+                line |= self._measures(result, grid) | {"seconds": trace.seconds}
+                claim()
+                write_result(result, grid, target, self.cut_loops)
+        return line, trace.log
+
+    def _run_whole(self, shared: Chains, source: Path) -> tuple[Grid, Trace]:
+        read = read_mask if self.entry.info.takes == "mask" else read_volume
+        with file_work():
+            volume = read(source, **self.reading(source))
+        grid, parcel = volume.grid, pack(volume, shared.folder / "input")
+        del volume
+        trace = shared.run(self.entry.steps, parcel)
+        if trace.status == "out_of_memory":
+            trace = replace(trace, problem=f"{trace.problem}; {self.blocks.advice}")
+        return grid, trace
+
+    def _measures(self, result: Centerline | Volume | ZarrResult, grid: Grid) -> dict[str, float]:
+        if not isinstance(result, ZarrResult):
+            return measures(result, grid)
+        return {"volume": result.nonzero * grid.voxel_volume} if self.entry.info.gives == "mask" else {}
+
+
+def extract_file(job: Extraction, source: Path, target: Path, overwrite: bool, limits: Limits) -> Line:
+    check_target(job.entry.info, source, target)
+    if target.exists() and not overwrite:
+        raise InputError(f"{target} exists: choose another --out, or add --overwrite")
+    with Workers(limits) as workers, workers.lend() as worker:
+        line, _ = job.apply(worker, source, target)
+    if line["status"] != "ok":
+        raise InputError(f"{source}: {line['status']} ({line['problem']}), so nothing was written")
+    return line
