@@ -11,7 +11,7 @@ import psutil
 SCRIPT = """
 import centerbench
 from centerbench.runner import reporting, running
-running.load_families = lambda registry: []
+running.load_families = lambda *_: []
 reporting.write_files = lambda *_, **__: None
 centerbench.run({methods!r}, "bars:count=8", plugins="toys", out="out", **{options!r})
 """

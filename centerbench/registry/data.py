@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from hashlib import sha256
 from pathlib import Path
 from typing import get_args
@@ -25,6 +26,12 @@ class Data:
     """The parameters as typed, such as `:shape=96,96,96`."""
     folder: Path | None
 
+    @cached_property
+    def scoring(self) -> str:
+        """A digest of the folder's TOML files, whose tolerance or grid changes scores but no prediction."""
+        paths = sorted(self.folder.glob("*.[tT][oO][mM][lL]")) if self.folder else []
+        return sha256(b"".join(path.read_bytes() for path in paths)).hexdigest()[:24] if paths else ""
+
     def cases(self, split: Split, limit: int | None = None) -> Sequence[Case]:
         """A split's first `limit` cases. Where no validation split is declared, groups are held out."""
         if split not in get_args(Split):
@@ -36,14 +43,14 @@ class Data:
         else:
             pool = self.dataset.cases("train") or self.dataset.cases("test")
             held = self._held_out(pool)
-            cases = [case for case in pool if (_group(case) in held) == (split == "validation")]
+            cases = [case for case in pool if (group_of(case) in held) == (split == "validation")]
         if not cases:
             raise InputError(f"{self.dataset.info().name} has no {split} cases: add some to that split")
         return cases[:limit]
 
     def _held_out(self, cases: Sequence[Case]) -> set[str]:
         # Ordered by a hash and not by the seed, so that every method and command holds out the same groups.
-        groups = sorted(set(map(_group, cases)), key=lambda group: sha256(group.encode()).digest())
+        groups = sorted(set(map(group_of, cases)), key=lambda group: sha256(group.encode()).digest())
         if len(groups) < 2:
             raise InputError(
                 f"{self.dataset.info().name} has too few cases to hold some out for validation: "
@@ -76,5 +83,5 @@ def read_dataset(text: str | Path | None, data: str | Path | None, registry: Reg
     return Data(plugin, build(plugin, values), settings, folder)
 
 
-def _group(case: Case) -> str:
+def group_of(case: Case) -> str:
     return case.group or case.id

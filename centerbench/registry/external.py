@@ -58,14 +58,15 @@ class Command:
             return self._read(made, source)
 
     def _read(self, path: Path, source: Volume) -> Volume | Centerline:
-        from centerbench.geometry.units import in_unit, scaled
+        from centerbench.geometry.units import grid_in_unit, in_unit, scaled
         from centerbench.io import read_centerline, read_mask, read_volume
 
         if self.gives != "centerline":
             volume = read_mask(path) if self.gives == "mask" else read_volume(path)
             # Many tools drop the geometry; an array of the input's shape can only lie on its grid.
             bare = volume.unit == "voxel" and volume.array.shape == source.array.shape
-            return replace(volume, affine=source.affine) if bare else volume
+            grid = source.grid if bare else grid_in_unit(volume.grid, source.unit)
+            return replace(volume, affine=grid.affine, unit=grid.unit)
         centerline = read_centerline(path, ras=self.coordinates == "ras")
         if self.coordinates != "index":
             return in_unit(centerline, source.unit)

@@ -8,7 +8,7 @@ from pathlib import Path
 from centerbench.core.dataset import Case, Dataset, Split
 from centerbench.core.errors import InputError
 from centerbench.core.files import replacing
-from centerbench.io import stem, write_centerline, write_volume
+from centerbench.io import write_centerline, write_volume
 from centerbench.registry.data import read_dataset
 from centerbench.runner.evaluation.cases import loading
 from centerbench.runner.options import PathLike, Plugins, open_registry, output_folder
@@ -37,9 +37,10 @@ def export(
     if not overwrite and any(folder.glob("[!.]*")):
         raise InputError(f"--out {folder} is not empty: choose another, or add --overwrite")
     names = [file_name(case.id) for case in chosen]
-    if strays := [path for part in PARTS for path in folder.glob(f"{part}/[!.]*") if stem(path) not in names]:
+    ours = {path for case in chosen for path in _paths(case, folder)}
+    if strays := [path for part in PARTS for path in folder.glob(f"{part}/[!.]*") if path not in ours]:
         raise InputError(
-            f"{strays[0]} would become a case of this data set: remove it, or choose another --out"
+            f"{strays[0]} would become a part of this data set: remove it, or choose another --out"
         )
 
     written: list[Path] = []
@@ -62,6 +63,17 @@ def export(
     with replacing(folder / "dataset.toml") as draft:
         draft.write_text("".join(f"{key} = {_toml(v)}\n" for key, v in settings.items()), encoding="utf-8")
     return written
+
+
+def _paths(case: Case, folder: Path) -> list[Path]:
+    """The files that exporting a case writes or removes."""
+    endings = [
+        ("images", "nii.gz", case.load_image),
+        ("masks", "nii.gz", case.load_mask),
+        ("centerlines", "swc", case.load_reference),
+        ("centerlines", "obj", case.load_reference),
+    ]
+    return [folder / part / f"{file_name(case.id)}.{ending}" for part, ending, load in endings if load]
 
 
 def _write_case(case: Case, folder: Path, name: str) -> list[Path]:

@@ -29,7 +29,7 @@ def report_on(store: Store, protocol: Protocol) -> Results:
         list(map(asdict, results.methods)),
         pd.util.hash_pandas_object(results.scores).to_numpy(),
         asdict(library_source(__name__)),
-        Path(report.__file__).with_name("page"),
+        Path(report.__file__).parent,  # for its templates, scripts and styles
     )
     if (record := read_record(stamp)) and record["key"] == digest(shown, _files(store.folder)):
         print(f"The reports in {store.folder} are up to date", file=sys.stderr)

@@ -2,7 +2,7 @@
 
 import logging
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -11,14 +11,14 @@ from typing import Any
 from centerbench.core.dataset import Case, Split
 from centerbench.core.errors import InputError, require
 from centerbench.core.results import Results
-from centerbench.registry.data import Data, read_dataset
+from centerbench.registry.data import Data, group_of, read_dataset
 from centerbench.registry.pipelines import read_pipelines
 from centerbench.registry.plugins import suggest
 from centerbench.runner.cluster.client import Scheduler, complete_on
 from centerbench.runner.command_lines import command_line, data_options
-from centerbench.runner.evaluation.cases import check_inputs
+from centerbench.runner.evaluation.cases import case_keys, check_inputs
 from centerbench.runner.evaluation.imported import imported_entry
-from centerbench.runner.evaluation.loop import Evaluation, case_keys
+from centerbench.runner.evaluation.loop import Evaluation
 from centerbench.runner.evaluation.metrics import load_families
 from centerbench.runner.options import (
     PathLike,
@@ -31,7 +31,6 @@ from centerbench.runner.options import (
 from centerbench.runner.prediction.entries import Entry, Planner
 from centerbench.runner.prediction.tuned import read_tunings, tuned_entry
 from centerbench.runner.workers.limits import Limits
-from centerbench.store.archive import digest
 from centerbench.store.folder import Store, file_name
 from centerbench.store.records import DERIVED, Protocol, Row
 
@@ -74,17 +73,31 @@ class Run:
     command: str
     scheduler: Scheduler = None
 
+    def scored_by(self, keys: Collection[str]) -> "Run":
+        """The run with only those metric families that give one of the keys."""
+        families = [f for f in self.evaluation.families if any(column.key in keys for column in f.columns)]
+        protocol = replace(
+            self.protocol,
+            families=tuple(family.key for family in families),
+            columns=tuple(column for family in families for column in family.columns),
+        )
+        return replace(self, evaluation=replace(self.evaluation, families=families), protocol=protocol)
+
+    def rows(self) -> list[Row]:
+        """Its methods, each in the place that it has in the folder's table, or else at the end."""
+        places = {row.info.name: row.added for row in self.evaluation.store.rows()}
+        return [
+            Row(entry.info, entry.key, entry.unseen, self.command, places.get(entry.info.name, place))
+            for place, entry in enumerate(self.evaluation.entries, time.time_ns())
+        ]
+
     def execute(self) -> Results:
         evaluation, store = self.evaluation, self.evaluation.store
         store.folder.mkdir(parents=True, exist_ok=True)
         cluster = partial(complete_on, self.scheduler, evaluation, self.protocol.split)
         evaluation.complete(self.cases, None if self.scheduler is None else cluster)
-        places = {row.info.name: row.added for row in store.rows()}
-        now = time.time_ns()
-        for place, entry in enumerate(evaluation.entries, now):
-            store.save_row(
-                Row(entry.info, entry.key, entry.unseen, self.command, places.get(entry.info.name, place))
-            )
+        for row in self.rows():
+            store.save_row(row)
         store.save_protocol(self.protocol)
 
         # pandas and matplotlib load only now, so that bad input is refused at once.
@@ -102,7 +115,10 @@ def run(methods: str | Sequence[str] = (), dataset: PathLike | None = None, **op
     return plan(methods, dataset, RunOptions(**options)).execute()
 
 
-def plan(methods: str | Sequence[str], dataset: PathLike | None, options: RunOptions) -> Run:
+def plan(
+    methods: str | Sequence[str], dataset: PathLike | None, options: RunOptions, bundled: Collection[str] = ()
+) -> Run:
+    """Check a run and work out its keys. The methods in `bundled` do not see `options.weights`."""
     limits = Limits(options.timeout, options.memory, options.jobs, options.threads)
     if remote := options.scheduler is not None:
         require("distributed", "cluster")
@@ -119,7 +135,7 @@ def plan(methods: str | Sequence[str], dataset: PathLike | None, options: RunOpt
     # Each machine of a cluster checks the device and names its hardware: the client may have no GPU.
     context = make_context("cpu" if remote else options.device, options.seed, options.weights)
     context = replace(context, device=options.device.lower(), dataset=info.name)
-    planner, tunings = Planner(context, info.reference_method), read_tunings(options.tuned)
+    planner, tunings = Planner(context, info.reference_method, bundled), read_tunings(options.tuned)
     entries = [tuned_entry(planner, pipeline, tunings) for pipeline in pipelines]
     entries += [imported_entry(str(folder), [case.id for case in cases]) for folder in folders]
     if len({entry.info.name for entry in entries}) < len(entries):
@@ -139,8 +155,7 @@ def plan(methods: str | Sequence[str], dataset: PathLike | None, options: RunOpt
     cases = cases[: options.cases]
     check_inputs(data, cases, entries)
 
-    settings = digest(sorted(data.folder.glob("*.[tT][oO][mM][lL]")) if data.folder else [])
-    families = [replace(family, settings=settings) for family in load_families(registry)]
+    families = load_families(registry, data.scoring)
     keys = case_keys(data, cases)
     columns = tuple(column for family in families for column in family.columns)
     known = [*(column.key for column in columns), *DERIVED]
@@ -154,25 +169,28 @@ def plan(methods: str | Sequence[str], dataset: PathLike | None, options: RunOpt
         Evaluation(store, data, entries, [row.key for row in earlier], families, limits, hardware),
         keys,
         Protocol(info, options.split, tuple(keys), tuple(f.key for f in families), columns, options.images),
-        repeating(named | data_options(data, registry), options),
+        repeating("run", named | data_options(data, registry), options),
         options.scheduler,
     )
 
 
-def repeating(leading: Mapping[str, object], options: RunOptions) -> str:
-    """The command line with every option that can change a result and differs from its default."""
+def repeating(
+    verb: str, leading: Mapping[str, object], options: RunOptions, stated: Collection[str] = ()
+) -> str:
+    """The command line with every option that can change a result, and is `stated` or not its default."""
     changed: dict[str, object] = {"predictions": tuple(map(Path, options.prediction_folders))}
     for name in ("split", "cases", "weights", "tuned", "device", "seed", "timeout", "memory", "threads"):
-        if (value := getattr(options, name)) != getattr(RunOptions, name):
+        if (value := getattr(options, name)) != getattr(RunOptions, name) or name in stated:
             changed[name] = Path(value) if name in ("weights", "tuned") else value
-    return command_line("run", {**leading, **changed}) + " --no-images" * (not options.images)
+    return command_line(verb, {**leading, **changed}) + " --no-images" * (not options.images)
 
 
 def _unseen_cases(data: Data, cases: Sequence[Case], methods: Sequence[Entry | Row]) -> list[Case]:
-    """The cases that no method learned from. The others go for all methods, so that all face the same."""
+    """The cases of groups that no method learned from. The others go for all, so that all face the same."""
     owners = {source: method.info.name for method in methods for source in method.unseen}
-    kept = [case for case in cases if case.source not in owners]
-    names = ", ".join(dict.fromkeys(owners[case.source] for case in cases if case.source in owners))
+    seen = {group_of(case): owners[case.source] for case in cases if case.source in owners}
+    kept = [case for case in cases if group_of(case) not in seen]
+    names = ", ".join(dict.fromkeys(seen.values()))
     if not kept:
         raise InputError(
             f"every test case of {data.dataset.info().name} was used to train or tune {names}: "
@@ -180,6 +198,8 @@ def _unseen_cases(data: Data, cases: Sequence[Case], methods: Sequence[Entry | R
         )
     if names:
         logger.warning(
-            "%d cases are left out: they were used to train or tune %s", len(cases) - len(kept), names
+            "%d cases are left out: they, or others of their groups, were used to train or tune %s",
+            len(cases) - len(kept),
+            names,
         )
     return kept

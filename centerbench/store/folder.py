@@ -25,7 +25,7 @@ from centerbench.store.archive import (
     read_record,
     write_archive,
 )
-from centerbench.store.records import Outcome, Prediction, Protocol, Row, Scores
+from centerbench.store.records import CaseRecord, Outcome, Prediction, Protocol, Row, Scores
 
 T = TypeVar("T")
 logger = logging.getLogger(__name__)
@@ -35,6 +35,11 @@ def file_name(name: str) -> str:
     """A name that every file system takes. Where characters are lost, a hash keeps names apart."""
     plain = re.sub(r"[^\w+=,.-]|^\.", "_", name)[:80]
     return plain if plain == name else f"{plain}-{digest(name)[:6]}"
+
+
+def result_key(method: str, case: str) -> str:
+    """The key of a prediction, from those of its method and its case."""
+    return digest(method, case)
 
 
 @dataclass(frozen=True)
@@ -61,21 +66,26 @@ class Store:
     def curve(self, key: str) -> dict[str, Array] | None:
         return read_part(self._path("predictions", key), "curve")
 
-    def save_case(self, key: str, info: CaseInfo, view: CaseView) -> None:
+    def save_case(self, key: str, info: CaseInfo, view: CaseView, scoring: str = "") -> None:
+        """`scoring` names the settings that gave the case its tolerance and its grid."""
         record = {"info": vars(info) | {"grid": _plain(info.grid)}, "image": _plain(view.grid)}
         projections = {str(axis): picture for axis, picture in enumerate(view.projections)}
         arrays = flatten(reference=view.reference, projections=projections)
-        write_archive(self._path("cases", key), record, arrays)
+        write_archive(self._path("cases", key), record | {"scoring": scoring} if scoring else record, arrays)
+
+    def has_case(self, key: str, scoring: str) -> bool:
+        known = self._read(self._path("cases", key), _as_case)
+        return known is not None and known.scoring == scoring
 
     def case_info(self, key: str) -> CaseInfo | None:
         known = self._read(self._path("cases", key), _as_case)
-        return known[0] if known else None
+        return known.info if known else None
 
     def view(self, key: str) -> CaseView | None:
         if (known := self._read(path := self._path("cases", key), _as_case)) is None:
             return None
         projections = tuple((read_part(path, "projections") or {}).values())
-        return CaseView(as_centerline(read_part(path, "reference")), known[1], projections)
+        return CaseView(as_centerline(read_part(path, "reference")), known.image, projections)
 
     def save_row(self, row: Row) -> None:
         write_archive(self._path("methods", digest(row.info.name)), asdict(row))
@@ -97,9 +107,12 @@ class Store:
     def protocol(self) -> Protocol | None:
         return self._read(self._path("", "protocol"), _as_protocol)
 
+    def log_path(self, method: str, case: str) -> Path:
+        return self.folder / "logs" / file_name(method) / f"{file_name(case)}.log"
+
     def save_log(self, method: str, case: str, text: str) -> Path:
         """Keep what a method printed on a case. With no text, an earlier attempt's log is removed."""
-        path = self.folder / "logs" / file_name(method) / f"{file_name(case)}.log"
+        path = self.log_path(method, case)
         if text:
             with replacing(path) as draft:
                 draft.write_text(text, encoding="utf-8")
@@ -133,9 +146,9 @@ def _as_outcome(record: Record) -> Outcome:
     )
 
 
-def _as_case(record: Record) -> tuple[CaseInfo, Grid]:
-    """With the image's grid."""
-    return CaseInfo(**record["info"] | {"grid": as_grid(record["info"]["grid"])}), as_grid(record["image"])
+def _as_case(record: Record) -> CaseRecord:
+    info = CaseInfo(**record["info"] | {"grid": as_grid(record["info"]["grid"])})
+    return CaseRecord(info, as_grid(record["image"]), record.get("scoring", ""))
 
 
 def _as_row(record: Record) -> Row:

@@ -7,8 +7,8 @@ from typing import Any
 from centerbench.core.centerline import Centerline
 from centerbench.core.dataset import DatasetInfo, Split
 from centerbench.core.metric import Column
-from centerbench.core.results import MethodInfo, Status
-from centerbench.core.volume import Array, Mask
+from centerbench.core.results import CaseInfo, MethodInfo, Status
+from centerbench.core.volume import Array, Grid, Mask
 
 DERIVED = ("agreement", "mask_fit")
 """The scores that are never kept: reports work them out for data with no reference."""
@@ -46,6 +46,21 @@ class Outcome:
     """The case, its version, and each stage's parameters, seed, weights, source and libraries."""
     scores: Mapping[str, Scores] = field(default_factory=dict)
     """By the key of their family. They share the prediction's file, so they can never be another's."""
+
+    def stands(self, limits: str, hardware: str) -> bool:
+        """Whether it is final. Errors and crashes are tried again, since their cause may be gone."""
+        if self.status in ("timeout", "out_of_memory"):
+            return (self.limits, self.hardware) == (limits, hardware)
+        return self.status == "ok"
+
+
+@dataclass(frozen=True)
+class CaseRecord:
+    """What is known of a case without unpacking its arrays."""
+
+    info: CaseInfo
+    image: Grid
+    scoring: str
 
 
 @dataclass(frozen=True)

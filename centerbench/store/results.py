@@ -8,15 +8,14 @@ import pandas as pd
 
 from centerbench.core.errors import InputError
 from centerbench.core.results import LEADING_COLUMNS, CaseInfo, MethodInfo, Results
-from centerbench.store.archive import digest
-from centerbench.store.folder import Store
-from centerbench.store.records import Outcome, Protocol
+from centerbench.store.folder import Store, result_key
+from centerbench.store.records import Outcome, Protocol, Row
 
 logger = logging.getLogger(__name__)
 
 
-def read_results(store: Store, protocol: Protocol) -> Results:
-    """The scores of every method that has a result for each of the protocol's cases."""
+def read_results(store: Store, protocol: Protocol, rows: Sequence[Row] | None = None) -> Results:
+    """The scores of those `rows`, by default the store's, that cover all of the protocol's cases."""
     case_keys: dict[str, str] = {}
     cases: list[CaseInfo] = []
     for key in protocol.cases:
@@ -25,24 +24,24 @@ def read_results(store: Store, protocol: Protocol) -> Results:
         case_keys[case.id] = key
         cases.append(case)
 
-    rows, methods, lines = {}, [], []
-    for row in store.rows():
-        found = [r for key in protocol.cases if (r := _scored(store, digest(row.key, key), protocol))]
+    shown, methods, lines = {}, [], []
+    for row in store.rows() if rows is None else rows:
+        found = [r for key in protocol.cases if (r := _scored(store, result_key(row.key, key), protocol))]
         if len(found) < len(cases):
             message = "%s is left out, since it has results for %d of these %d cases: name it in --methods"
             logger.warning(message, row.info.name, len(found), len(cases))
             continue
-        rows[row.info.name] = row
+        shown[row.info.name] = row
         methods.append(_as_run(row.info, found))
         for info, outcome in zip(cases, found, strict=True):
             leading = (protocol.dataset.name, info.id, row.info.name, outcome.status)
             line = dict(zip(LEADING_COLUMNS, (*leading, outcome.seconds, outcome.peak_rss_mb), strict=True))
             lines.append(line | {k: v for part in outcome.scores.values() for k, v in part.values.items()})
-    if not rows:
+    if not shown:
         raise InputError(f"{store.folder} holds no finished method: repeat the `run` that wrote it")
 
     def result(method: str, case: str) -> str:
-        return digest(rows[method].key, case_keys[case])
+        return result_key(shown[method].key, case_keys[case])
 
     frame = _without_unearned(pd.DataFrame(lines))
     columns = tuple(column for column in protocol.columns if column.key in frame)
@@ -56,7 +55,7 @@ def read_results(store: Store, protocol: Protocol) -> Results:
         prediction=lambda method, case: store.centerline(result(method, case)),
         view=lambda case: store.view(case_keys[case]),
         precision_recall=lambda method, case: store.curve(result(method, case)),
-        command="\n".join(dict.fromkeys(row.command for row in rows.values())),
+        command="\n".join(dict.fromkeys(row.command for row in shown.values())),
     )
 
 

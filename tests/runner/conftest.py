@@ -41,7 +41,7 @@ def run(toys):
 
 @pytest.fixture
 def no_metrics(monkeypatch):
-    monkeypatch.setattr("centerbench.runner.running.load_families", lambda registry: [])
+    monkeypatch.setattr("centerbench.runner.running.load_families", lambda *_: [])
 
 
 @pytest.fixture

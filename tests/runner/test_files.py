@@ -62,6 +62,9 @@ def test_export_keeps_the_tolerance_the_scoring_grid_and_the_roots(toys, run):
 
 def test_export_neither_mixes_data_sets_nor_relabels_a_split(data, cli):
     assert "bar2" in cli("export --dataset bars:count=2 --plugins toys --out data --overwrite")[2]
+    stale = cli("export --dataset bars:references=false --plugins toys --out data --overwrite")
+    assert (stale[0], "centerlines/bar" in stale[2]) == (2, True)
+    assert cli("export --dataset bars --plugins toys --out data --overwrite")[0] == 0
     assert cli("export --dataset bars --plugins toys --out train --split train")[0] == 0
     assert "no test cases" in cli(f"run --dataset train --methods line {PLUGINS}")[2]
 
@@ -136,9 +139,11 @@ def test_a_changed_tolerance_or_file_is_never_served_from_the_store(data, run, c
     (data / "centerlines/bar1.obj").write_text((data / "centerlines/bar0.obj").read_text())
     run("line", data)
     assert calls() == {"line": 1}
-    with (data / "dataset.toml").open("a") as file:
-        file.write("tolerance = 7\n")
-    assert {case.tolerance for case in run("line", data).cases} == {7}
+    settings = (data / "dataset.toml").read_text()
+    for line, tolerance in ("tolerance = 7", 7), ("", 2), ("tolerance = 7", 7):
+        (data / "dataset.toml").write_text(settings + line)
+        assert {case.tolerance for case in run("line", data).cases} == {tolerance}
+    assert not calls()
 
 
 def test_a_folder_of_predictions_is_a_row_and_a_missing_case_fails(data, run):
@@ -238,6 +243,15 @@ def test_an_external_command_is_a_method_with_parameters(toys, run):
     assert run("outside,outside:lift=2", cases=1).scores["f1_r1"].tolist() == [1, 0]
     (toys / "_tool.py").write_text("raise SystemExit(1)")
     assert run("outside", cases=1).scores["status"][0] == "error"
+
+
+def test_a_mask_that_an_external_command_writes_in_another_unit_is_converted(toys):
+    write_volume(Mask(np.ones((4, 4, 4)), np.diag([0.002, 0.002, 0.006, 1]), "mm"), toys / "made.nii.gz")
+    (toys / "outside.toml").write_text(
+        'command = ["sh", "-c", "cp made.nii.gz $1", "{input}", "{output}"]\ntakes = "image"\ngives = "mask"'
+    )
+    image = Volume(np.ones((4, 4, 4)), np.diag([2, 2, 6, 1]), "µm")
+    assert centerbench.load_method("outside", plugins=toys)(image).grid.matches(image.grid)
 
 
 def test_check_names_what_a_plugin_or_a_case_does_wrong(data, cli):

@@ -166,22 +166,6 @@ def test_cases_that_were_trained_on_are_never_test_cases(run, toys, calls):
     assert calls() == {"load": 2, "learner": 2}
 
 
-def test_tuning_uses_validation_cases_and_marks_the_row(run, toys, monkeypatch):
-    pytest.importorskip("optuna")
-    monkeypatch.setattr("centerbench.runner.tuning.command.plot_sensitivity", lambda *_: None)
-    source = toys / "cut.py"
-    source.write_text(source.read_text().replace("= 50.0", "= 150.0"))
-    tuning = centerbench.tune("cut+line,line", "bars:count=4", out="t", plugins=toys, trials=6, jobs=0)
-    assert list(tuning) == ["cut+line"]
-    assert (tuning["cut+line"].default_score, tuning["cut+line"].best_score) == (0, 1)
-    trials = pd.read_csv("t/cut+line.csv")
-    assert (len(trials), trials["cut:level"][0]) == (6, 150)
-    results = run("cut+line", "bars:count=4", tuned="t")
-    assert means(results, "f1_r1") == {"cut+line": 1}
-    assert "Tuned on the validation split of bars in 6 trials" in results.methods[0].notes[0]
-    assert len(results.cases) == 2
-
-
 def test_a_suite_and_its_publishable_copy(toys, cli):
     Path("mine.toml").write_text(
         'datasets = [{name = "bars", cases = 2}]\nbinarizers = ["cut"]\nSkeletonizers = ["line"]\n'

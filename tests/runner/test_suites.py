@@ -126,6 +126,11 @@ def test_a_suite_trains_all_but_the_bundled_and_weights_override_it(suite):
     assert not Path("second/weights").exists()
 
 
+def test_an_option_that_restores_a_default_is_in_the_recorded_command(suite):
+    (results,) = suite('methods = ["line"]', "cases = 1", "seed = 3", seed=0)
+    assert results.command == "centerbench run --suite mine.toml --plugins toys --seed 0"
+
+
 def test_each_data_set_has_its_own_training_and_tuning(suite, toys, monkeypatch):
     (toys / "poles.py").write_text(RODS.replace('"rods"', '"poles"'))
     monkeypatch.setattr(report, "write_survey", lambda parts, out: None)

@@ -17,7 +17,8 @@ from centerbench.registry.data import Data
 from centerbench.registry.parameters import build, parameters
 from centerbench.registry.plugins import Plugin
 from centerbench.registry.source import library_source, source_of
-from centerbench.runner.evaluation.loop import Evaluation, case_keys
+from centerbench.runner.evaluation.cases import case_keys
+from centerbench.runner.evaluation.loop import Evaluation
 from centerbench.runner.evaluation.notices import Notice
 from centerbench.runner.options import make_context
 from centerbench.runner.prediction.entries import Planner

@@ -1,8 +1,8 @@
-"""A case, loaded once for all methods."""
+"""A case: its key, and its parts loaded once for all methods."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -14,10 +14,13 @@ from centerbench.core.metric import Comparison
 from centerbench.core.results import CaseInfo, CaseView
 from centerbench.core.volume import Mask, Volume
 from centerbench.registry.data import Data
+from centerbench.registry.parameters import parameters
 from centerbench.registry.plugins import describe
+from centerbench.registry.source import source_of
 from centerbench.runner.prediction.entries import Entry
 from centerbench.runner.prediction.jobs import Parcel, pack
 from centerbench.runner.workers.pool import main_process
+from centerbench.store.archive import digest
 from centerbench.store.records import Prediction
 
 
@@ -46,6 +49,13 @@ class LoadedCase:
         centerline = Centerline(radii=np.empty(0), unit=grid.unit) if "centerline" in forms else None
         mask = Mask.on(grid, np.zeros(grid.shape, bool)) if "mask" in forms else None
         return Prediction(centerline, mask, centerline if self.truth.reference is None else None)
+
+
+def case_keys(data: Data, cases: Sequence[Case]) -> dict[str, Case]:
+    """Cases by a key that covers their content and the code that loads them, but not where files lie."""
+    settings = {name: value for name, value in parameters(data.dataset).items() if name != "data"}
+    shared = digest(settings, asdict(source_of(data.plugin)))
+    return {digest(shared, case.id, case.source, case.version, case.group): case for case in cases}
 
 
 def check_inputs(data: Data, cases: Sequence[Case], entries: Sequence[Entry]) -> None:

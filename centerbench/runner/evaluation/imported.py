@@ -65,6 +65,6 @@ def imported_entry(text: str, case_ids: Collection[str]) -> Entry:
     info = MethodInfo(name, "A folder of predictions.", settings.takes, "centerline", (NOTE,))
     return Entry(
         info,
-        digest(asdict(settings), contents, asdict(library_source("centerbench.io.centerlines"))),
+        digest(asdict(settings), contents, asdict(library_source(Frame.__module__))),
         read=read,
     )

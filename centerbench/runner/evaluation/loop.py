@@ -1,14 +1,12 @@
 """Filling a store: each case gets the predictions and the scores that it lacks."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 
 from centerbench.core.dataset import Case
 from centerbench.core.errors import InputError
 from centerbench.geometry.alignment import check_alignment
 from centerbench.registry.data import Data
-from centerbench.registry.parameters import parameters
-from centerbench.registry.source import source_of
 from centerbench.runner.evaluation.cases import LoadedCase, load_case
 from centerbench.runner.evaluation.metrics import Family, measure_in
 from centerbench.runner.evaluation.notices import Notice, Show, showing
@@ -17,17 +15,8 @@ from centerbench.runner.prediction.chains import chains
 from centerbench.runner.prediction.entries import Entry
 from centerbench.runner.workers.limits import Limits
 from centerbench.runner.workers.pool import Worker, Workers, main_process
-from centerbench.store.archive import digest
-from centerbench.store.folder import Store
+from centerbench.store.folder import Store, result_key
 from centerbench.store.records import Outcome, Prediction
-
-
-def case_keys(data: Data, cases: Sequence[Case]) -> dict[str, Case]:
-    """Cases by a key that covers their content and the code that loads them, but not where files lie."""
-    settings = {name: value for name, value in parameters(data.dataset).items() if name != "data"}
-    shared = digest(settings, asdict(source_of(data.plugin)))
-    return {digest(shared, case.id, case.source, case.version, case.group): case for case in cases}
-
 
 Completer = Callable[[Mapping[str, Case], Show], None]
 
@@ -66,7 +55,7 @@ class Evaluation:
         with chains(worker) as shared:
             show(Notice(f"{name}: loading"))
             loaded = load_case(self.data, case, list(missing.values()), shared.folder)
-            self.store.save_case(key, loaded.info, loaded.view)
+            self.store.save_case(key, loaded.info, loaded.view, self.data.scoring)
             predictor = Predictor(loaded, shared)
             for result, entry in missing.items():
                 show(Notice(f"{name}: {entry.info.name}", share))
@@ -76,24 +65,18 @@ class Evaluation:
                 self._save(result, outcome, self.store.prediction(result), predictor, show)
 
     def _finished(self, case: str) -> bool:
-        return not any(self._work(case)) and self.store.case_info(case) is not None
+        return not any(self._work(case)) and self.store.has_case(case, self.data.scoring)
 
     def _work(self, case: str) -> tuple[dict[str, Entry], dict[str, Outcome]]:
         """What must be run on a case, and what must only be scored, by the key of the result."""
         missing, unscored = {}, {}
         for method, entry in (dict.fromkeys(self.earlier) | {e.key: e for e in self.entries}).items():
-            outcome = self.store.outcome(result := digest(method, case))
-            if entry and not (outcome and self._stands(outcome)):
+            outcome = self.store.outcome(result := result_key(method, case))
+            if entry and not (outcome and outcome.stands(str(self.limits), self.hardware)):
                 missing[result] = entry
             elif outcome and self._lacking(outcome):
                 unscored[result] = outcome
         return missing, unscored
-
-    def _stands(self, outcome: Outcome) -> bool:
-        """Whether a stored result is final. Errors and crashes are tried again: their cause may be gone."""
-        if outcome.status in ("timeout", "out_of_memory"):
-            return (outcome.limits, outcome.hardware) == (str(self.limits), self.hardware)
-        return outcome.status == "ok"
 
     def _lacking(self, outcome: Outcome) -> list[Family]:
         scores = outcome.scores

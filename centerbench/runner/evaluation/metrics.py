@@ -27,18 +27,18 @@ class Family:
     plugin: Plugin
     columns: tuple[Column, ...]
     source: str
-    settings: str = ""
-    """A digest of the data's settings that can change scores and leave predictions alone, as a tolerance."""
+    scoring: str
+    """The data set's `Data.scoring`."""
 
     @property
     def key(self) -> str:
-        return f"{self.source}-{self.settings}"
+        return f"{self.source}-{self.scoring}"
 
     def worst(self, problem: str = "") -> Scores:
         return Scores({c.key: math.nan if c.worst is None else c.worst for c in self.columns}, problem)
 
 
-def load_families(registry: Registry) -> list[Family]:
+def load_families(registry: Registry, scoring: str = "") -> list[Family]:
     """Every metric family that loads, and whose columns no earlier one has."""
     families = []
     owners = dict.fromkeys((*LEADING_COLUMNS, *DERIVED), "the tables")
@@ -52,7 +52,7 @@ def load_families(registry: Registry) -> list[Family]:
             )
         else:
             owners |= {column.key: plugin.name for column in columns}
-            families.append(Family(plugin, tuple(columns), _source(plugin)))
+            families.append(Family(plugin, tuple(columns), _source(plugin), scoring))
     return families
 
 

@@ -1,7 +1,7 @@
 """A method made ready to run: its stages, their keys, and what its row says."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import asdict, dataclass
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -58,10 +58,15 @@ class Entry:
 
 
 class Planner:
-    """Makes the entries of one data set. Source and weights are read once for each plugin."""
+    """Makes the entries of one data set. Source and weights are read once for each plugin.
 
-    def __init__(self, context: Context, reference_method: str | None = None) -> None:
-        self.context, self.reference_method = context, reference_method
+    The plugins named in `bundled`, in lower case, keep their own weights whatever the context names.
+    """
+
+    def __init__(
+        self, context: Context, reference_method: str | None = None, bundled: Collection[str] = ()
+    ) -> None:
+        self.context, self.reference_method, self.bundled = context, reference_method, bundled
         self._sources: dict[Plugin, dict[str, Any]] = {}
         self._steps: dict[tuple[Plugin, str], Step] = {}
 
@@ -87,21 +92,24 @@ class Planner:
         if identity not in self._steps:
             if stage.plugin not in self._sources:
                 self._sources[stage.plugin] = asdict(source_of(stage.plugin))
-            training = stage.method.trained_on(self.context)
+            keeps_own = stage.plugin.name.casefold() in self.bundled
+            context = replace(self.context, weights=None) if keeps_own else self.context
+            training = stage.method.trained_on(context)
             made = {
                 "name": stage.plugin.name,
                 "parameters": parameters(stage.method),
-                "seed": self.context.seed,
+                "seed": context.seed,
                 "source": self._sources[stage.plugin],
             }
             if type(stage.method).setup is not Method.setup:  # no other hook sees the context
-                weights = training.digest if training else digest(self._weight_files(stage))
-                made |= {"device": self.context.device, "weights": weights}
-            self._steps[identity] = Step(stage, self.context, training, made, digest(made))
+                weights = training.digest if training else digest(_weight_files(stage.plugin, context))
+                made |= {"device": context.device, "weights": weights}
+            self._steps[identity] = Step(stage, context, training, made, digest(made))
         return self._steps[identity]
 
-    def _weight_files(self, stage: Stage) -> Path | list[Path]:
-        """What a plugin with no training record may load: its files under `--weights`, or its own."""
-        if self.context.weights:
-            return sorted(self.context.weights.glob(f"{stage.plugin.name}*"))
-        return sorted(Path(stage.plugin.origin).rglob("*.safetensors")) if stage.plugin.folder else []
+
+def _weight_files(plugin: Plugin, context: Context) -> list[Path]:
+    """What a plugin with no training record may load: its files under `--weights`, or its own."""
+    if context.weights:
+        return sorted(context.weights.glob(f"{plugin.name}*"))
+    return sorted(Path(plugin.origin).rglob("*.safetensors")) if plugin.folder else []

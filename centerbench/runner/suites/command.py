@@ -41,7 +41,9 @@ def run_suite(
     top, registry = Path(given.out or Path("results", file.name)), open_registry(given.plugins)
     leading: dict[str, object] = {"suite": file.name if file.path.parent == BUILT_IN else file.path}
     leading |= {"methods": ",".join(added) or None, "data": Path(given.data) if given.data else None}
-    command = repeating(leading | {"plugins": registry.folders}, given)
+    command = repeating(
+        "run", leading | {"plugins": registry.folders}, given, stated=OPTIONS.keys() & options
+    )
     parts = []
     for label in [dataset] if dataset else file.datasets:
         settings = file.datasets[label]

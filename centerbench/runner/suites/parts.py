@@ -1,6 +1,6 @@
 """A suite's work on one data set: training, tuning, and planning the runs that use them."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -79,24 +79,11 @@ class Part:
         return replace(options, tuned=self.home / "tuned") if self._to_tune else options
 
     def plan(self, pipelines: Sequence[Pipeline], options: RunOptions, change: str = "") -> Run:
-        """One run, in which the methods that keep their bundled weights do not see `options.weights`."""
-        dataset = self.settings["name"] + change
-        apart = [pipeline.name for pipeline in pipelines if self._keeps_bundled(pipeline)]
-        rest = [pipeline.name for pipeline in pipelines if pipeline.name not in apart]
-        runs = [plan(rest, dataset, options)] if rest or options.predictions else []
-        runs += [plan(apart, dataset, replace(options, weights=None, predictions=()))] if apart else []
-
-        first, info = runs[0], runs[0].protocol.dataset
-        cases = {key: case for key, case in first.cases.items() if key in runs[-1].cases}
+        names = [pipeline.name for pipeline in pipelines]
+        run = plan(names, self.settings["name"] + change, options, self._bundled)
+        info = run.protocol.dataset
         info = replace(info, credit=f"{info.credit} {self.settings.get('note', '')}".strip())
-        entries = [entry for run in runs for entry in run.evaluation.entries]
-        return replace(
-            first,
-            evaluation=replace(first.evaluation, entries=entries),
-            cases=cases,
-            protocol=replace(first.protocol, dataset=info, cases=tuple(cases)),
-            command=self.command,
-        )
+        return replace(run, protocol=replace(run.protocol, dataset=info), command=self.command)
 
     @property
     def _bundled(self) -> set[str]:
@@ -113,7 +100,7 @@ class Part:
 
     def _trains(self, pipeline: Pipeline) -> bool:
         wanted = "minutes" in self.settings and not self.options.weights
-        return wanted and bool(_learned(pipeline)) and not self._keeps_bundled(pipeline)
+        return not self._keeps_bundled(pipeline) and wanted and bool(_learned(pipeline))
 
     @cached_property
     def _to_tune(self) -> list[Pipeline]:
@@ -142,7 +129,7 @@ class Part:
         for name, pipeline in wanted.items():
             run = self.plan([pipeline], trial)
             facts = run.evaluation.entries[0].key, run.protocol.cases, run.protocol.families, budget
-            recipes[name] = {"key": digest(*facts)}
+            recipes[name] = {"key": digest(*facts, options.timeout)}
         for stamp in (folder / ".recipes").glob("[!.]*.npz"):
             if stamp.stem not in recipes or read_record(stamp) != recipes[stamp.stem]:
                 for path in (*(folder / (stamp.stem + end) for end in (SUFFIX, ".csv", ".png")), stamp):
@@ -169,17 +156,6 @@ def own_folders(options: RunOptions, name: str) -> RunOptions:
     return replace(
         options, out=out, data=own(options.data), weights=own(options.weights), tuned=own(options.tuned)
     )
-
-
-def scored_by(run: Run, keys: Collection[str]) -> Run:
-    """The run with only those metric families that give one of the keys."""
-    families = [family for family in run.evaluation.families if any(c.key in keys for c in family.columns)]
-    protocol = replace(
-        run.protocol,
-        families=tuple(family.key for family in families),
-        columns=tuple(column for family in families for column in family.columns),
-    )
-    return replace(run, evaluation=replace(run.evaluation, families=families), protocol=protocol)
 
 
 def _learned(pipeline: Pipeline) -> list[str]:

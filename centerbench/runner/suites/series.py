@@ -10,7 +10,7 @@ from centerbench.core.series import BESIDE, Kind, Point, Series
 from centerbench.registry.data import read_dataset
 from centerbench.registry.parameters import parameters
 from centerbench.runner.running import Run
-from centerbench.runner.suites.parts import Part, own_folders, scored_by
+from centerbench.runner.suites.parts import Part, own_folders
 from centerbench.store.folder import file_name
 
 UNCHANGED = "unchanged"
@@ -76,12 +76,11 @@ def _with_metrics(kind: Kind, run: Run) -> Run:
     from centerbench.report.boards import MASK_RANKING
 
     if kind == "sweep" and all(case.load_reference for case in run.cases.values()):
-        return scored_by(run, [run.protocol.dataset.ranking, MASK_RANKING, *BESIDE])
-    return scored_by(run, []) if kind == "scaling" else run
+        return run.scored_by([run.protocol.dataset.ranking, MASK_RANKING, *BESIDE])
+    return run.scored_by([]) if kind == "scaling" else run
 
 
 def _refused(run: Run, results: Results, method: str) -> bool:
     """Whether a method's logs show that it declined its input, which the status counts as an error."""
-    folder = run.evaluation.store.folder / "logs" / file_name(method)
-    logs = [folder / f"{file_name(case.id)}.log" for case in results.cases]
+    logs = [run.evaluation.store.log_path(method, case.id) for case in results.cases]
     return any(f".{InputError.__name__}: " in log.read_text("utf-8") for log in logs if log.is_file())

@@ -59,8 +59,7 @@ def voting(
     run = plan([setting.method for setting in settings], dataset, chosen)
     leading: dict[str, object] = {name: ",".join(map(str, values)) or None for name, values in listed.items()}
     leading |= data_options(run.evaluation.data, registry)
-    command = repeating(leading, replace(chosen, cases=len(run.cases)))
-    command = command.replace("centerbench run", "centerbench voting", 1)
+    command = repeating("voting", leading, replace(chosen, cases=len(run.cases)))
     command += "".join(f" --{'' if on else 'no-'}{name}" for name, on in switches.items() if on is not None)
     study = measure_study(replace(run, command=command), settings, default, device)
     out = run.evaluation.store.folder

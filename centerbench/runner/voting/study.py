@@ -18,9 +18,12 @@ from centerbench.runner.running import Run
 from centerbench.runner.voting.timing import time_step
 from centerbench.runner.workers.pool import Worker, Workers
 from centerbench.store.archive import digest
+from centerbench.store.folder import result_key
 from centerbench.store.records import Outcome, Prediction
+from centerbench.store.results import read_results
 
-FAMILIES = ("points", "betti")
+SCORES = ("f1_r1", "betti0")
+"""One of each metric family that the study uses."""
 _WARM = "warmed for timing"
 
 
@@ -34,8 +37,7 @@ def measure_study(run: Run, settings: Sequence[Setting], default: Setting, devic
     planned = run.evaluation
     # Times from other hardware, or from `run`, must not stand in for this study's.
     entries = [replace(entry, key=digest(entry.key, "voting", planned.hardware)) for entry in planned.entries]
-    families = [family for family in planned.families if family.plugin.name in FAMILIES]
-    run = replace(run, evaluation=replace(planned, entries=entries, earlier=[], families=families))
+    run = replace(run, evaluation=replace(planned, entries=entries, earlier=[])).scored_by(SCORES)
     _time_cases(run, entries[settings.index(default)])
     run.evaluation.complete(run.cases)  # every prediction is there, so this only scores
     return Study(_results(run, settings, default, device), tuple(settings), default, device)
@@ -49,7 +51,7 @@ def _time_cases(run: Run, warm_up: Entry) -> None:
         task = bars.add_task("timing", total=len(run.cases) * len(entries), detail="")
 
         def time_case(worker: Worker, key: str) -> None:
-            missing = [entry for entry in entries if store.outcome(digest(entry.key, key)) is None]
+            missing = [entry for entry in entries if store.outcome(result_key(entry.key, key)) is None]
             bars.advance(task, len(entries) - len(missing))
             if not missing:
                 return
@@ -61,7 +63,7 @@ def _time_cases(run: Run, warm_up: Entry) -> None:
                         _time(evaluation, worker, warm_up, case, shared.folder)
                         worker.prepared.add(_WARM)
                     found = _time(evaluation, worker, entry, case, shared.folder)
-                    store.save_prediction(digest(entry.key, key), *found)
+                    store.save_prediction(result_key(entry.key, key), *found)
                     bars.advance(task)
 
         workers.each(time_case, list(run.cases))
@@ -95,29 +97,16 @@ def _time(
 
 
 def _results(run: Run, settings: Sequence[Setting], default: Setting, device: str) -> Results:
-    evaluation, dataset = run.evaluation, run.protocol.dataset
-    store, rows = evaluation.store, []
-    methods = {entry.info.name: entry.key for entry in evaluation.entries}
-    keys = {case.id: key for key, case in run.cases.items()}
-    cases = {case: info for case, key in keys.items() if (info := store.case_info(key))}
-    for setting in settings:
-        for case, key in keys.items():
-            if (outcome := store.outcome(digest(methods[setting.method], key))) is None or case not in cases:
-                raise InputError(f"{store.folder} has lost a result of {case}: repeat the command")
-            leading = dataset.name, case, setting.method, "ok", outcome.seconds, outcome.peak_rss_mb
-            row = dict(zip(LEADING_COLUMNS, leading, strict=True)) | asdict(setting)
-            row |= {"default": setting == default, "device": device, **outcome.made["cost"]}
-            for family in evaluation.families:
-                row |= outcome.scores[family.key].values
-            rows.append(row)
-    return Results(
-        dataset,
-        run.protocol.split,
-        tuple(replace(entry.info, hardware=evaluation.hardware) for entry in evaluation.entries),
-        tuple(cases.values()),
-        tuple(column for family in evaluation.families for column in family.columns),
-        pd.DataFrame(rows),
-        prediction=lambda method, case: store.centerline(digest(methods[method], keys[case])),
-        view=lambda case: store.view(keys[case]),
-        command=run.command,
-    )
+    """The run's results, with each row's setting and costs before its scores."""
+    store, rows = run.evaluation.store, []
+    for setting, entry in zip(settings, run.evaluation.entries, strict=True):
+        for key, case in run.cases.items():
+            if (outcome := store.outcome(result_key(entry.key, key))) is None:
+                raise InputError(f"{store.folder} has lost a result of {case.id}: repeat the command")
+            rows.append(
+                asdict(setting) | {"default": setting == default, "device": device} | outcome.made["cost"]
+            )
+    results = read_results(store, run.protocol, run.rows())
+    scores, leading = results.scores, len(LEADING_COLUMNS)
+    parts = scores.iloc[:, :leading], pd.DataFrame(rows), scores.iloc[:, leading:]
+    return replace(results, scores=pd.concat(parts, axis=1))
