@@ -28,15 +28,7 @@ def read(path: Path, *, voxels: bool = True) -> StoredVolume:
     reader = open_image(path, "MetaImageIO" if meta else "NrrdImageIO")
     if reader.GetDimension() != 3:
         raise InputError(f"it has the shape {reader.GetSize()}: save one 3D volume")
-    encoding = header.get("encoding", header.get("compresseddata", "false")).lower()
-    plain = encoding in ("raw", "false") and header.get("binarydata", "").lower() != "false"
-    room = (
-        None if encoding.startswith("bz") else (data.stat().st_size - start) * (1 if plain else DEFLATE_RATIO)
-    )
-    array = load_voxels(reader, room=room, voxels=False)
-    if voxels:
-        inflated = _inflated(data, start, array) if encoding in ("gz", "gzip", "true") else None
-        array = inflated if inflated is not None and _is_little_endian(header) else load_voxels(reader)
+    array = _voxels(reader, header, data, start, voxels=voxels)
 
     names = header.get("space units") or header.get("units") or header.get("unit") or "unknown"
     units = [file_unit(name) for name in re.findall(r'[^\s"]+', names) or ["unknown"]]
@@ -71,15 +63,14 @@ def open_image(path: Path, kind: str) -> Any:
     return reader
 
 
-def load_voxels(reader: Any, *, room: int | None = None, voxels: bool = True) -> Array:
+def load_voxels(reader: Any, *, voxels: bool = True) -> Array:
     """The voxels as [x, y, z, channel]."""
-    shape = (*reader.GetSize(), reader.GetNumberOfComponents())
-    dtype = SimpleITK.GetArrayFromImage(SimpleITK.Image([1, 1, 1], reader.GetPixelID())).dtype
-    check_voxels(shape, dtype.itemsize, room=room, loaded=voxels)
+    like = _blank(reader)
+    check_voxels(like.shape, like.itemsize, loaded=voxels)
     if not voxels:
-        return blank(shape, dtype)
+        return like
     array = SimpleITK.GetArrayFromImage(reader.Execute())
-    return array.reshape(*shape[2::-1], shape[3]).transpose(2, 1, 0, 3)
+    return array.reshape(*like.shape[2::-1], -1).transpose(2, 1, 0, 3)
 
 
 def image_affine(reader: Any) -> Array:
@@ -89,14 +80,35 @@ def image_affine(reader: Any) -> Array:
     return affine
 
 
-def _inflated(path: Path, start: int, like: Array) -> Array | None:
-    """Check a compressed stream, and give its voxels if it holds just those of one channel.
+def _blank(reader: Any) -> Array:
+    dtype = SimpleITK.GetArrayFromImage(SimpleITK.Image([1, 1, 1], reader.GetPixelID())).dtype
+    return blank((*reader.GetSize(), reader.GetNumberOfComponents()), dtype)
 
-    ITK is slower, does not check the checksum, and returns whatever it could decode.
-    """
-    check_voxels(like.shape, like.itemsize)
+
+def _voxels(reader: Any, header: dict[str, str], data: Path, start: int, *, voxels: bool) -> Array:
+    """The usual layout is read here, in half of ITK's memory. ITK reads the rest."""
+    like, stored = _blank(reader), data.stat().st_size - start
+    encoding = header.get("encoding", header.get("compresseddata", "false")).lower()
+    raw = encoding in ("raw", "false") and header.get("binarydata", "").lower() != "false"
+    room = None if encoding.startswith("bz") else stored * (1 if raw else DEFLATE_RATIO)
+    check_voxels(like.shape, like.itemsize, room=room, loaded=voxels)
+    if not voxels:
+        return like
+    usual = like.shape[3] == 1 and _is_little_endian(header)
+    content = None
+    if encoding in ("gz", "gzip", "true"):
+        content = _inflated(data, start, like.nbytes if usual else 0)
+    elif raw and usual and stored == like.nbytes:
+        content = np.fromfile(data, np.uint8, offset=start)
+    if content is None:
+        return load_voxels(reader)
+    return content.view(like.dtype.newbyteorder("<")).reshape(like.shape, order="F")
+
+
+def _inflated(path: Path, start: int, size: int) -> Array | None:
+    """Check a compressed stream, which ITK does not, and give its bytes if there are just `size` of them."""
     stream = isal_zlib.decompressobj(wbits=32 + 15)  # zlib or gzip
-    content, filled = np.empty(like.nbytes, np.uint8), 0
+    content, filled = np.empty(size, np.uint8), 0
     with path.open("rb") as file:
         file.seek(start)
         while not stream.eof:
@@ -104,11 +116,9 @@ def _inflated(path: Path, start: int, like: Array) -> Array | None:
             part = stream.decompress(block, _CHUNK)
             if not (part or block or stream.eof):
                 raise damaged("its compressed voxels break off")
-            if (filled := filled + len(part)) <= like.nbytes:
+            if (filled := filled + len(part)) <= size:
                 content.data[filled - len(part) : filled] = part
-    if filled != like.nbytes or like.shape[3] > 1:
-        return None
-    return content.view(like.dtype.newbyteorder("<")).reshape(like.shape, order="F")
+    return content if filled == size > 0 else None
 
 
 def _is_little_endian(header: dict[str, str]) -> bool:

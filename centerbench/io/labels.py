@@ -46,6 +46,8 @@ def _foreground(parts: Iterable[Array]) -> Callable[[Array], Array]:
             f"its values run from {low:.4g} to {high:.4g} with no zero for the background: "
             f"pick the vessels' value with {_LABEL_OPTION}"
         )
+    if array.dtype == np.uint8 and high <= 1:
+        return lambda array: array.view(np.bool_)
     if array.dtype.kind != "f" or (low == 0 and faint == {high}):
         return lambda array: array > 0
     return lambda array: array > 0.5  # scaled integers miss 0 and 1 by a little
