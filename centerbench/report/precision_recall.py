@@ -1,6 +1,7 @@
 """Voxel precision against recall, for the methods that end in a mask."""
 
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 
@@ -28,7 +29,7 @@ def precision_recall_picture(board: Board, name: str) -> Picture | None:
             handles[method.name] = axes.plot(_RECALLS, curve, color=PALETTE[row])[0]
         if {"mask_precision", "mask_recall"} <= board.columns.keys():
             point = board.means("mask_recall")[row], board.means("mask_precision")[row]
-            look = drawing.line_style(row) | {"ls": "", "ms": 7, "mec": "white", "zorder": 3}
+            look: dict[str, Any] = drawing.line_style(row) | {"ls": "", "ms": 7, "mec": "white", "zorder": 3}
             handles[method.name] = axes.plot(*point, **look)[0]
     axes.set(xlabel="Voxel recall", ylabel="Voxel precision", xlim=(-0.02, 1.02), ylim=(-0.02, 1.02))
     axes.set_title(drawing.label(board.results.dataset.name))
