@@ -1,12 +1,13 @@
 """The source that a plugin runs, found by following its imports without executing them."""
 
 import ast
+import re
 import sys
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from hashlib import sha256
-from importlib.metadata import packages_distributions, version
+from importlib.metadata import Distribution, distributions
 from importlib.util import resolve_name
 from pathlib import Path
 from typing import Any
@@ -105,11 +106,21 @@ def _public(name: str) -> str:
     return f"centerbench.{homes.get(name, name)}"
 
 
-_distributions = cache(packages_distributions)
+@cache
+def _providers() -> dict[str, list[Distribution]]:
+    """The distributions of each top-level module. `packages_distributions` takes several times as long."""
+    found: dict[str, list[Distribution]] = {}
+    for distribution in distributions():
+        listed = distribution.read_text("top_level.txt") or distribution.read_text("RECORD") or ""
+        for module in set(re.findall(r"(?m)^\w+", listed)):
+            found.setdefault(module, []).append(distribution)
+    return found
 
 
 @cache
 def _versions(module: str) -> list[tuple[str, str]]:
     if module in sys.stdlib_module_names:
         return []
-    return [(name, version(name)) for name in _distributions().get(module, ())]
+    # Of two copies of a distribution, the first on the path is imported, so it must come last.
+    headers = [distribution.metadata for distribution in reversed(_providers().get(module, []))]
+    return [(header["Name"], header["Version"]) for header in headers]

@@ -23,7 +23,6 @@ from centerbench.io.parts import open_mask, open_volume
 from centerbench.io.paths import SURFACES, ZARR, extension
 from centerbench.registry.pipelines import Stage, signature
 from centerbench.registry.plugins import Registry
-from centerbench.runner.cluster.client import connected
 from centerbench.runner.extraction.files import BadFile, ZarrResult
 from centerbench.runner.prediction.chains import Chains, Trace
 from centerbench.runner.prediction.entries import Entry
@@ -164,6 +163,8 @@ def run_blocks(
 
 @contextmanager
 def _on_cluster(workspace: Workspace, scheduler: str) -> Iterator[Workspace]:
+    from centerbench.runner.cluster.client import connected
+
     with connected(scheduler) as client:
         home = workspace.folder.parent
         if blind := [address for address, seen in client.run(os.path.isdir, home).items() if not seen]:

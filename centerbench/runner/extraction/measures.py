@@ -4,8 +4,7 @@ import numpy as np
 
 from centerbench.core.centerline import Centerline
 from centerbench.core.volume import Grid, Mask, Volume
-from centerbench.geometry.branches import packed_branches
-from centerbench.geometry.length import true_lengths
+from centerbench.runner.prediction.jobs import Parcel
 
 
 def measures(result: Centerline | Volume, grid: Grid) -> dict[str, float]:
@@ -14,6 +13,9 @@ def measures(result: Centerline | Volume, grid: Grid) -> dict[str, float]:
         return {"volume": int(np.count_nonzero(result.array)) * result.grid.voxel_volume}
     if isinstance(result, Volume):
         return {}
+    from centerbench.geometry.branches import packed_branches
+    from centerbench.geometry.length import true_lengths
+
     lengths = true_lengths(result, float(grid.spacing.max()), grid)
     nodes, offsets = packed_branches(result)
     first, last = nodes[offsets[:-1]], nodes[offsets[1:] - 1]
@@ -36,3 +38,8 @@ def measures(result: Centerline | Volume, grid: Grid) -> dict[str, float]:
         "mean_radius": float(radii[result.edges].mean(axis=1) @ lengths / total) if total else np.nan,
         "tortuosity": float(arcs / chords) if chords else np.nan,
     }
+
+
+def measure_parcel(result: Parcel, grid: Grid) -> dict[str, float]:
+    """`measures` as a worker's job."""
+    return measures(result.open(), grid)

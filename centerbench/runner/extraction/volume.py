@@ -13,10 +13,10 @@ from centerbench.io.paths import stem
 from centerbench.io.settings import Settings
 from centerbench.runner.extraction.blockwise import Blocks
 from centerbench.runner.extraction.files import ZarrResult, check_target, file_work, write_result
-from centerbench.runner.extraction.measures import measures
+from centerbench.runner.extraction.measures import measure_parcel, measures
 from centerbench.runner.prediction.chains import Chains, Trace, chains
 from centerbench.runner.prediction.entries import Entry
-from centerbench.runner.prediction.jobs import pack
+from centerbench.runner.prediction.jobs import Parcel, pack
 from centerbench.runner.workers.limits import Limits
 from centerbench.runner.workers.pool import Worker, Workers
 
@@ -53,8 +53,8 @@ class Extraction:
             if trace.status != "ok":
                 return line | {"problem": trace.problem}, trace.log
             result = trace.outputs[-1].open()
+            line |= self._measures(worker, trace.outputs[-1], result, grid) | {"seconds": trace.seconds}
             with file_work():
-                line |= self._measures(result, grid) | {"seconds": trace.seconds}
                 claim()
                 write_result(result, grid, target, self.cut_loops)
         return line, trace.log
@@ -70,10 +70,18 @@ class Extraction:
             trace = replace(trace, problem=f"{trace.problem}; {self.blocks.advice}")
         return grid, trace
 
-    def _measures(self, result: Centerline | Volume | ZarrResult, grid: Grid) -> dict[str, float]:
-        if not isinstance(result, ZarrResult):
+    def _measures(
+        self, worker: Worker, parcel: Parcel, result: Centerline | Volume | ZarrResult, grid: Grid
+    ) -> dict[str, float]:
+        if isinstance(result, ZarrResult):
+            return {"volume": result.nonzero * grid.voxel_volume} if self.entry.info.gives == "mask" else {}
+        # A warm worker has numba loaded, and works beside the others. Its limits must not cost the result.
+        if isinstance(result, Centerline) and worker.prepared:
+            reply = worker.call(measure_parcel, parcel, grid, timeout=worker.limits.timeout)
+            if reply.status == "ok":
+                return reply.value
+        with file_work():
             return measures(result, grid)
-        return {"volume": result.nonzero * grid.voxel_volume} if self.entry.info.gives == "mask" else {}
 
 
 def extract_file(job: Extraction, source: Path, target: Path, overwrite: bool, limits: Limits) -> Line:
