@@ -16,7 +16,7 @@ from centerbench.core.errors import InputError
 from centerbench.core.method import Method
 from centerbench.core.volume import Mask, Volume
 from centerbench.registry.parameters import as_text, parameters
-from centerbench.registry.tables import read_table
+from centerbench.registry.toml_files import read_table
 
 _KEYS = dict.fromkeys(("description", "takes", "gives", "input", "output", "coordinates"), str)
 _CHOICES = {

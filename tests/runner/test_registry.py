@@ -1,7 +1,7 @@
-import json
 import shutil
 import subprocess
 import sys
+from importlib.metadata import version
 from pathlib import Path
 
 import numpy as np
@@ -10,11 +10,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import centerbench
-from centerbench import InputError, Volume
-from centerbench.registry.data import read_dataset
+from centerbench import InputError, Mask, Volume
+from centerbench.io import write_volume
+from centerbench.registry.data import Data, read_dataset
 from centerbench.registry.pipelines import read_pipelines
-from centerbench.registry.plugins import Registry
+from centerbench.registry.plugins import Plugin, Registry
 from centerbench.registry.source import source_of
+from centerbench.runner.evaluation.cases import case_keys
 
 TOYS = Registry((Path(__file__).parent / "toys",))
 
@@ -103,11 +105,34 @@ def test_validation_cases_are_held_out_by_group():
         read_dataset("bars:count=2", None, TOYS).cases("train")
 
 
-def test_listing_imports_nothing_heavy():
-    script = "import sys, centerbench; print(centerbench.list_plugins() and json.dumps(list(sys.modules)))"
-    done = subprocess.run([sys.executable, "-c", f"import json; {script}"], capture_output=True, check=True)
-    assert not {"torch", "pandas", "matplotlib"} & set(json.loads(done.stdout))
-    assert not done.stderr
+@pytest.mark.parametrize("line", ["--help", "list", "extract bar.nii --method lee --out bar.obj --jobs 0"])
+def test_a_light_command_imports_nothing_heavy(tmp_path, line):
+    write_volume(Mask(np.pad(np.ones((9, 3, 3)), 2)), tmp_path / "bar.nii")
+    script = "import atexit, sys; atexit.register(lambda: print(*sys.modules)); "
+    script += "from centerbench.cli import main; main()"
+    command = [sys.executable, "-c", script, *line.split()]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True)
+    imported = set(done.stdout.splitlines()[-1].split())
+    assert {"typer", "torch", "pandas", "matplotlib"} & imported == {"typer"}
+    assert "Skipped" not in done.stderr
+
+
+def test_the_libraries_of_a_plugin_are_named_as_pip_names_them():
+    libraries = source_of(TOYS.find("methods", "lee_skimage")).libraries
+    assert libraries["scikit-image"] == version("scikit-image")
+
+
+def test_a_data_set_that_was_edited_after_its_import_is_refused(tmp_path, monkeypatch):
+    """Its old code would make the cases, and they would be stored under the key of the new."""
+    (tmp_path / "installed.py").write_text("from centerbench.datasets.coronary import Coronary\n")
+    monkeypatch.syspath_prepend(tmp_path)
+    plugin = Plugin("datasets", "installed", "installed", "package installed")
+    data = Data(plugin, plugin.load()(), "", None)
+    assert list(case_keys(data, data.cases("test", 2))) == list(case_keys(data, data.cases("test", 2)))
+    with (tmp_path / "installed.py").open("a") as file:
+        file.write("EDITED = True\n")
+    with pytest.raises(InputError, match="changed after it was loaded"):
+        case_keys(data, data.cases("test", 2))
 
 
 def test_an_installed_package_adds_a_method(tmp_path, monkeypatch):

@@ -15,13 +15,15 @@ from centerbench.core.results import CaseInfo, CaseView
 from centerbench.core.volume import Mask, Volume
 from centerbench.registry.data import Data
 from centerbench.registry.parameters import parameters
-from centerbench.registry.plugins import describe
-from centerbench.registry.source import source_of
+from centerbench.registry.plugins import Plugin, describe
+from centerbench.registry.source import Source, source_of
 from centerbench.runner.prediction.entries import Entry
 from centerbench.runner.prediction.jobs import Parcel, pack
 from centerbench.runner.workers.pool import main_process
 from centerbench.store.archive import digest
 from centerbench.store.records import Prediction
+
+_first_seen: dict[Plugin, Source] = {}
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,7 +56,11 @@ class LoadedCase:
 def case_keys(data: Data, cases: Sequence[Case]) -> dict[str, Case]:
     """Cases by a key that covers their content and the code that loads them, but not where files lie."""
     settings = {name: value for name, value in parameters(data.dataset).items() if name != "data"}
-    shared = digest(settings, asdict(source_of(data.plugin)))
+    source = source_of(data.plugin)
+    # Cases load in this process, which imports an edited plugin again only from a user's folder.
+    if not data.plugin.folder and _first_seen.setdefault(data.plugin, source) != source:
+        raise InputError(f"the source of {data.plugin} changed after it was loaded: start the program again")
+    shared = digest(settings, asdict(source))
     return {digest(shared, case.id, case.source, case.version, case.group): case for case in cases}
 
 

@@ -10,7 +10,7 @@ from centerbench.core.errors import InputError
 from centerbench.core.series import Kind
 from centerbench.registry.parameters import split_parameters
 from centerbench.registry.plugins import suggest
-from centerbench.registry.tables import check_table, read_table
+from centerbench.registry.toml_files import check_table, read_table
 from centerbench.runner.options import PathLike
 
 BUILT_IN = Path(__file__).parents[3] / "benchmarks" / "suites"
