@@ -7,6 +7,7 @@ import numpy as np
 
 from centerbench import Centerline, InputError, Mask, Method, Range
 from centerbench.core.volume import Array
+from centerbench.geometry.limits import check_limits
 
 MAX_POINTS = 1_200_000
 _DUST = 4  # voxels: a piece this small has no Voronoi diagram worth tracing
@@ -30,9 +31,7 @@ class Antiga(Method[Mask, Centerline]):
     search: ClassVar = {"edge": Range(0.7, 2.5), "smoothing": Range(0, 30), "spur": Range(0.0, 5.0)}
 
     def __post_init__(self) -> None:
-        for name in ("edge", "smoothing", "spur"):
-            if not 0 <= getattr(self, name) <= 1000:
-                raise InputError(f"antiga: {name} must be from 0 to 1000, not {getattr(self, name)}")
+        check_limits(self, edge=(0, 1000), smoothing=(0, 1000), spur=(0, 1000))
 
     def __call__(self, mask: Mask) -> Centerline:
         from scipy.ndimage import map_coordinates

@@ -7,6 +7,7 @@ import numpy as np
 
 from centerbench import InputError, Mask, Method
 from centerbench.core.volume import Array
+from centerbench.geometry.limits import check_limits
 from centerbench.geometry.vesselness import voxel_width
 
 DEFAULT_REACH, MAX_REACH = 32, 256  # in voxel widths
@@ -24,8 +25,7 @@ class Fill(Method[Mask, Mask]):
     """The least share of a lumen's surface that is wall."""
 
     def __post_init__(self) -> None:
-        if not 0 <= self.leaks < 13:
-            raise InputError(f"fill: leaks must be from 0 to 12, not {self.leaks}")
+        check_limits(self, leaks=(0, 12))
         if not 0 < self.lining <= 1:
             raise InputError(f"fill: lining must be above 0 and at most 1, not {self.lining}")
 

@@ -5,7 +5,8 @@ from typing import ClassVar
 
 import numpy as np
 
-from centerbench import Centerline, InputError, Mask, Method, Range
+from centerbench import Centerline, Mask, Method, Range
+from centerbench.geometry.limits import check_limits
 
 
 @dataclass(frozen=True)
@@ -28,9 +29,7 @@ class Kimimaro(Method[Mask, Centerline]):
     search: ClassVar = {"scale": Range(0.5, 4.0), "const": Range(0.0, 8.0), "pdrf_exponent": Range(2, 16)}
 
     def __post_init__(self) -> None:
-        for name in ("scale", "const", "pdrf_exponent", "dust"):
-            if not 0 <= getattr(self, name) <= 10_000:
-                raise InputError(f"kimimaro: {name} must be from 0 to 10000, not {getattr(self, name)}")
+        check_limits(self, scale=(0, 10_000), const=(0, 10_000), pdrf_exponent=(0, 10_000), dust=(0, 10_000))
 
     def __call__(self, mask: Mask) -> Centerline:
         import kimimaro

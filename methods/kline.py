@@ -5,7 +5,8 @@ from typing import ClassVar
 
 import numpy as np
 
-from centerbench import Centerline, InputError, Mask, Method, Range
+from centerbench import Centerline, Mask, Method, Range
+from centerbench.geometry.limits import check_limits
 
 
 @dataclass(frozen=True)
@@ -27,9 +28,7 @@ class Kline(Method[Mask, Centerline]):
     }
 
     def __post_init__(self) -> None:
-        for name, most in (("exponent", 20), ("min_distance", 10_000), ("clearance", 100)):
-            if not 0 <= getattr(self, name) <= most:
-                raise InputError(f"kline: {name} must be from 0 to {most}, not {getattr(self, name)}")
+        check_limits(self, exponent=(0, 20), min_distance=(0, 10_000), clearance=(0, 100))
 
     def __call__(self, mask: Mask) -> Centerline:
         from centerbench.geometry.solid import Solid

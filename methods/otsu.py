@@ -4,10 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from centerbench import InputError, Mask, Method, Volume
+from centerbench import Mask, Method, Volume
 from centerbench.blocks.volume import Block, BlockVolume
 from centerbench.core.volume import Array
 from centerbench.geometry.intensity import value_range
+from centerbench.geometry.limits import check_limits
 
 MAX_BINS = 2**16
 Span = tuple[np.float64, np.float64] | Array
@@ -22,8 +23,7 @@ class Otsu(Method[Volume, Mask]):
     bins: int = 256
 
     def __post_init__(self) -> None:
-        if not 2 <= self.bins <= MAX_BINS:
-            raise InputError(f"otsu: bins must be from 2 to {MAX_BINS}, not {self.bins}")
+        check_limits(self, bins=(2, MAX_BINS))
 
     def __call__(self, image: Volume) -> Mask:
         parts = self._parts(image.array)

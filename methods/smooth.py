@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 from typing import ClassVar
 
-from centerbench import Centerline, InputError, Method, Range
+from centerbench import Centerline, Method, Range
+from centerbench.geometry.limits import check_limits
 
 
 @dataclass(frozen=True)
@@ -15,8 +16,7 @@ class Smooth(Method[Centerline, Centerline]):
     search: ClassVar = {"passes": Range(1, 100, log=True)}
 
     def __post_init__(self) -> None:
-        if not 0 <= self.passes <= 200:
-            raise InputError(f"smooth: passes must be from 0 to 200, not {self.passes}")
+        check_limits(self, passes=(0, 200))
 
     def __call__(self, centerline: Centerline) -> Centerline:
         from centerbench.geometry.tidying import smoothed

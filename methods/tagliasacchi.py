@@ -9,6 +9,7 @@ import numpy as np
 from centerbench import Centerline, Context, InputError, Mask, Method, Range
 from centerbench.core.errors import require
 from centerbench.core.volume import Array
+from centerbench.geometry.limits import check_limits
 
 MAX_POINTS = 800_000
 BEND = 80  # degrees
@@ -36,9 +37,7 @@ class Tagliasacchi(Method[Mask, Centerline]):
     search: ClassVar = {"edge": Range(0.4, 1.2), "collapse": Range(0.1, 0.6), "smoothing": Range(0, 30)}
 
     def __post_init__(self) -> None:
-        for name in ("edge", "collapse", "smoothing", "dust"):
-            if not 0 <= getattr(self, name) <= 1000:
-                raise InputError(f"tagliasacchi: {name} must be from 0 to 1000, not {getattr(self, name)}")
+        check_limits(self, edge=(0, 1000), collapse=(0, 1000), smoothing=(0, 1000), dust=(0, 1000))
 
     def setup(self, context: Context) -> Callable[[Mask], Centerline]:
         require("compas_cgal.skeletonization", "mesh")

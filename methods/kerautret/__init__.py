@@ -5,8 +5,9 @@ from typing import ClassVar
 
 import numpy as np
 
-from centerbench import Centerline, InputError, Mask, Method, Range
+from centerbench import Centerline, Mask, Method, Range
 from centerbench.core.volume import Array
+from centerbench.geometry.limits import check_limits
 
 
 @dataclass(frozen=True)
@@ -34,10 +35,9 @@ class Kerautret(Method[Mask, Centerline]):
     }
 
     def __post_init__(self) -> None:
-        limits = {"ray": (0.01, 10), "confidence": (0, 1), "visits": (1, 10**6), "dilation": (0, 100)}
-        for name, (low, high) in (limits | {"band": (0.5, 100)}).items():
-            if not low <= getattr(self, name) <= high:
-                raise InputError(f"kerautret: {name} must be from {low} to {high}, not {getattr(self, name)}")
+        check_limits(
+            self, ray=(0.01, 10), confidence=(0, 1), visits=(1, 10**6), dilation=(0, 100), band=(0.5, 100)
+        )
 
     def __call__(self, mask: Mask) -> Centerline:
         from edt import edt
