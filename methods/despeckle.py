@@ -23,12 +23,12 @@ class Despeckle(Method[Mask, Mask]):
             raise InputError(f"despeckle: min_voxels must be 0 or more, not {self.min_voxels}")
 
     def __call__(self, mask: Mask) -> Mask:
-        from scipy.ndimage import label
+        from centerbench.geometry.runs import Runs
 
-        pieces = label(mask.array, np.ones((3, 3, 3)))[0][mask.array]
-        kept = np.zeros_like(mask.array)
-        kept[mask.array] = np.bincount(pieces)[pieces] >= self.min_voxels
-        return Mask.on(mask.grid, kept)
+        runs = Runs.of(mask.array)
+        piece = runs.pieces()
+        large = np.bincount(piece, runs.lengths) >= self.min_voxels
+        return Mask.on(mask.grid, runs.select(large[piece]).to_array())
 
     def in_blocks(self, mask: BlockVolume) -> BlockVolume:
         # A component that reaches from a block to the end of this margin is large enough to stay.

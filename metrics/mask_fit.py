@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from centerbench import Centerline, Column, Comparison, Grid, Mask, Metric
+from centerbench import Centerline, Column, Comparison, Mask, Metric
 from centerbench.core.volume import Array
 
 if TYPE_CHECKING:
@@ -80,7 +80,7 @@ def _coverage(curve: "Curve", mask: Mask, runs: "Runs") -> float:
     """The share of voxels within the vessel's local radius, plus the tolerance, of the centerline."""
     from centerbench.geometry.mask_measures import wall_distances
 
-    run, offset = _probes(np.diff(runs.spans)[:, 0])
+    run, offset = _probes(runs.lengths)
     plane, row = np.divmod(np.searchsorted(runs.first, run, side="right") - 1, runs.shape[1])
     stored = np.column_stack([plane, row, runs.spans[run, 0] + offset.astype(np.int64)])
     nearest = curve.nearest(mask.grid.to_world(stored[:, np.argsort(runs.axes)]))
@@ -103,13 +103,12 @@ def _centredness(curve: "Curve", mask: Mask) -> float:
 
 
 def _lost(prediction: Centerline, mask: Mask, runs: "Runs") -> tuple[int, int]:
-    from centerbench.geometry.mask_measures import count_loops, label_pieces
+    from centerbench.geometry.mask_measures import count_loops
     from centerbench.geometry.raster import draw
 
-    low, high = runs.box()
-    box = mask.array.transpose(runs.axes)[tuple(map(slice, low, high))]
-    labels, pieces = label_pieces(box)
-    voxels = draw(prediction, mask.grid)[:, runs.axes] - low
-    reached = np.unique(labels[tuple(voxels[Grid(box.shape).contains(voxels)].T)])
-    del labels
-    return pieces - int(np.count_nonzero(reached)), max(0, count_loops(box, pieces) - prediction.betti()[1])
+    piece = runs.pieces()
+    pieces = int(piece.max()) + 1
+    voxels = draw(prediction, mask.grid)
+    voxels = voxels[mask.grid.contains(voxels)]
+    reached = np.unique(piece[runs.holding(voxels[mask.array[tuple(voxels.T)]])])
+    return pieces - len(reached), max(0, count_loops(mask, runs, pieces) - prediction.betti()[1])

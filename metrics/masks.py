@@ -1,15 +1,11 @@
 """Scores of the mask that a pipeline makes on its way."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from centerbench import Column, Comparison, InputError, Mask, Metric
 from centerbench.core.metric import harmonic_mean
-
-if TYPE_CHECKING:
-    pass
 
 
 def mask_scores(prediction: Mask, reference: Mask) -> dict[str, float]:
@@ -62,4 +58,5 @@ def _axis_inside(mask: Mask, other: Mask) -> float:
 
     # Thinning fills cavities first, so the skeleton may cross background, where no mask could match it.
     axis = thin_mask(mask).array & mask.array
-    return float(other.array[axis if axis.any() else mask.array].mean())
+    axis = axis if axis.any() else mask.array
+    return float(np.count_nonzero(axis & other.array) / np.count_nonzero(axis))

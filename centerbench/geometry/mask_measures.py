@@ -1,27 +1,23 @@
-"""Measurements of a mask as a solid: its pieces and loops, and how far its walls are."""
+"""Measurements of a mask as a solid: its loops, and how far its walls are."""
 
 import numpy as np
 from numba import njit
 
 from centerbench.core.volume import Array, Mask
+from centerbench.geometry.runs import Runs
 
 _LINES = 15
+_SLAB = 16
 
 
-def label_pieces(array: Array) -> tuple[Array, int]:
-    """The labels, from 1, of a boolean array's 26-connected pieces, and their number."""
-    from scipy import ndimage
-
-    return ndimage.label(array, np.ones((3, 3, 3), bool))
-
-
-def count_loops(array: Array, pieces: int) -> int:
-    """The first Betti number of a boolean array that has this many 26-connected pieces."""
-    from scipy import ndimage
-
-    padded = np.pad(array, 1)
-    cavities = ndimage.label(~padded)[1] - 1
-    return int(pieces + cavities - _euler_number(padded, 0))
+def count_loops(mask: Mask, runs: Runs, pieces: int) -> int:
+    """The first Betti number of a mask, given its runs and the number of its 26-connected pieces."""
+    box = mask.array.transpose(runs.axes)[tuple(map(slice, *runs.box()))]
+    # The Euler number is a sum over cells, so slabs that share a layer add up, less the shared layers.
+    slabs = [box[start : start + _SLAB + 1] for start in range(0, len(box), _SLAB)]
+    euler = sum(_euler_number(np.pad(slab, 1), 0) for slab in slabs)
+    euler -= sum(_euler_number(np.pad(slab[:1], 1), 0) for slab in slabs[1:])
+    return pieces + runs.cavities() - euler
 
 
 def _euler_number(cells: Array, axis: int) -> int:

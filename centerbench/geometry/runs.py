@@ -6,6 +6,7 @@ import numpy as np
 from numba import njit
 
 from centerbench.core.volume import Array, Grid
+from centerbench.geometry import run_pieces
 from centerbench.geometry.boxes import Box, corner, sides
 
 
@@ -42,9 +43,30 @@ class Runs:
         return cls(first, bounds.astype(np.int32).reshape(-1, 2), shape, (0, 1, 2))
 
     @property
+    def lengths(self) -> Array:
+        return self.spans[:, 1] - self.spans[:, 0]
+
+    @property
     def count(self) -> int:
         """The number of voxels."""
-        return int((self.spans[:, 1] - self.spans[:, 0]).sum())
+        return int(self.lengths.sum())
+
+    def pieces(self) -> Array:
+        """Each run's 26-connected piece, numbered from 0."""
+        return run_pieces.label(self.first, self.spans, self.shape[1])
+
+    def cavities(self) -> int:
+        return run_pieces.fill(self.first, self.spans, self.shape[0], self.shape[1])[2]
+
+    def select(self, keep: Array) -> "Runs":
+        """The runs where the boolean `keep` holds."""
+        return replace(self, first=np.append(0, np.cumsum(keep))[self.first], spans=self.spans[keep])
+
+    def holding(self, voxels: Array) -> Array:
+        """The run of each of (N, 3) voxels, which must be in the mask."""
+        rows = np.repeat(np.arange(len(self.first) - 1), np.diff(self.first))
+        places = np.ravel_multi_index(tuple(voxels[:, self.axes].T), self.shape)
+        return np.searchsorted(rows * self.shape[2] + self.spans[:, 0], places, side="right") - 1
 
     def cropped(self, box: Box) -> "Runs":
         stored = tuple(box[axis] for axis in self.axes)
@@ -53,7 +75,7 @@ class Runs:
 
     def filled(self) -> "Runs":
         """The mask with its cavities filled: background that no 6-connected path joins to the border."""
-        first, spans = _fill(self.first, self.spans, self.shape[0], self.shape[1])
+        first, spans, _ = run_pieces.fill(self.first, self.spans, self.shape[0], self.shape[1])
         return replace(self, first=first, spans=spans)
 
     def box(self) -> tuple[Array, Array]:
@@ -100,7 +122,7 @@ def _encode(rows: Array) -> tuple[Array, Array]:
     first = np.zeros(len(rows) + 1, np.int64)
     width = rows.shape[1]
     bounds = np.empty(64 * (width + 2), np.int32)
-    count = 0
+    count = first[0]  # a literal 0 would compile `_transitions` twice
     for r in range(len(rows)):
         row = rows[r]
         seen = np.uint8(0)
@@ -149,49 +171,6 @@ def _crop(
                     bounds.append(stop)
             starts[i * shape[1] + j + 1] = len(bounds) // 2
     return starts, np.array(bounds, np.int32).reshape(-1, 2)
-
-
-@njit(cache=True)
-def _root(parent: Array, gap: int) -> int:
-    while parent[gap] != gap:
-        parent[gap] = parent[parent[gap]]
-        gap = parent[gap]
-    return gap
-
-
-@njit(cache=True)
-def _fill(first: Array, spans: Array, planes: int, height: int) -> tuple[Array, Array]:
-    # Gap g lies between runs g - 1 and g of one row. Gap 0 never does, and stands for the outside.
-    parent = np.arange(len(spans) + 1)
-    for row in range(planes * height):
-        if first[row + 1] - first[row] < 2:
-            continue
-        i, j = divmod(row, height)
-        if i == 0 or j == 0 or i == planes - 1 or j == height - 1:
-            for gap in range(first[row] + 1, first[row + 1]):
-                parent[_root(parent, gap)] = 0
-            continue
-        for other in (row - height, row - 1, row + 1, row + height):
-            begin, end = first[other], first[other + 1]
-            at = begin
-            for gap in range(first[row] + 1, first[row + 1]):
-                while at < end and spans[at, 0] <= spans[gap - 1, 1]:
-                    at += 1
-                beside = at
-                while beside <= end and (beside == begin or spans[beside - 1, 1] < spans[gap, 0]):
-                    a, b = _root(parent, gap), _root(parent, beside if begin < beside < end else 0)
-                    parent[max(a, b)] = min(a, b)
-                    beside += 1
-
-    merged, starts, count = np.empty_like(spans), np.zeros_like(first), 0
-    for row in range(planes * height):
-        for run in range(first[row], first[row + 1]):
-            if run == first[row] or _root(parent, run) == 0:
-                merged[count, 0] = spans[run, 0]
-                count += 1
-            merged[count - 1, 1] = spans[run, 1]
-        starts[row + 1] = count
-    return starts, merged[:count]
 
 
 @njit(cache=True)

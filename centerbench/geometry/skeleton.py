@@ -23,7 +23,7 @@ def thin_centerline(mask: Mask) -> Centerline:
 def thin_mask(mask: Mask) -> Mask:
     """The mask, its cavities filled, thinned to lines one voxel thick."""
     voxels = thin(Runs.of(mask.array).filled(), LEE, mask.spacing, recheck=True)
-    array = np.zeros(mask.array.shape, bool)
+    array = np.zeros_like(mask.array)
     array[tuple(voxels.T)] = True
     return Mask.on(mask.grid, array)
 

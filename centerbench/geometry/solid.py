@@ -40,9 +40,9 @@ class Solid:
     @cached_property
     def labels(self) -> Array:
         """The 26-connected pieces, numbered from 1."""
-        from scipy.ndimage import label
-
-        return label(self.array, np.ones((3, 3, 3)))[0]
+        runs, labels = Runs.of(self.array), np.zeros(self.array.shape, np.int32)
+        labels[self.array] = np.repeat(runs.pieces() + 1, runs.lengths)
+        return labels
 
     @cached_property
     def depth(self) -> Array:

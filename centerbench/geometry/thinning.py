@@ -1,16 +1,19 @@
 """The thinning engine: directional passes over a list of border voxels, decided on 27-bit neighbourhoods.
 
-Bit `9 i + 3 j + k` of a neighbourhood is the voxel at offset (i - 1, j - 1, k - 1).
+A voxel that no pass could delete leaves the list until a neighbour goes, so the finished lines of a network
+cost nothing while its widest vessel is still being peeled.
 """
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from numba import njit
 
 from centerbench.core.volume import Array
 from centerbench.geometry.runs import Runs
+from centerbench.geometry.simple_voxels import N26, NEIGHBOURS, is_simple
 
 Offset = tuple[int, ...]
 
@@ -69,7 +72,7 @@ def _thin(
         return sum(1 << (13 + i * weights[0] + j * weights[1] + k * weights[2]) for i, j, k in offsets)
 
     templates = [
-        [(bits(t.inside), bits(t.outside), bits(t.some) or _N26) for t in p.templates] for p in passes
+        [(bits(t.inside), bits(t.outside), bits(t.some) or N26) for t in p.templates] for p in passes
     ]
     faces = np.array([p.faces for p in passes])[..., axes]
     low, high = np.add(box, [[-1], [1]])
@@ -77,66 +80,28 @@ def _thin(
     strides = np.array([shape[1] * shape[2], shape[2], 1])
 
     cells = np.zeros(shape.prod(), np.uint8)
-    volume = _paint(cells, runs.first, runs.spans, runs.shape[1], low, strides, 8 << np.array(axes))
-    border = np.empty(volume, np.int64)
-    count = _list_border(cells, runs.first, runs.spans, runs.shape[1], low, strides, border)
+    _paint(cells, runs.first, runs.spans, runs.shape[1], low, strides, 8 << np.array(axes))
+    border = np.empty(runs.count, np.int64)
+    list_border = partial(_list_border, cells, runs.first, runs.spans, runs.shape[1], low, strides, border)
     rates = np.round(spacing.min() / spacing[axes], 3).clip(0.01)
     involved = (faces != 0).any(axis=1)
-    left = _peel(
-        cells, border, count, strides, np.array(templates), faces @ strides, involved, rates, recheck, steps
-    )
+    beside, table = NEIGHBOURS @ strides, np.array(templates)
+    _peel(cells, border, list_border(False), beside, table, faces @ strides, involved, rates, recheck, steps)
+    left = border[: list_border(True)]
     voxels = (np.column_stack(np.unravel_index(left, shape)) + low)[:, np.argsort(axes)]
     return voxels[np.argsort(voxels @ (high.max() ** np.arange(2, -1, -1)))]
 
 
 # A cell's three low bits are the voxel before it in its row, itself and the one after, so that nine
-# loads give a neighbourhood. The next three are its parity.
-_SELF, _LISTED = 2, 64
-
-_OFFSETS = np.indices((3, 3, 3)).reshape(3, -1).T - 1
-
-
-def _where(condition: Array) -> int:
-    return int((1 << np.flatnonzero(condition)).sum())
-
-
-_STEPS = np.abs(_OFFSETS).sum(axis=1)
-_N6, _N18, _N26 = (_where((_STEPS > 0) & (most >= _STEPS)) for most in (1, 2, 3))
-_K_UP, _K_DOWN = _where(_OFFSETS[:, 2] < 1), _where(_OFFSETS[:, 2] > -1)
-_J_UP, _J_DOWN = _where(_OFFSETS[:, 1] < 1), _where(_OFFSETS[:, 1] > -1)
-
-
-@njit(cache=True)
-def is_simple(around: int) -> bool:
-    """Whether deleting the centre keeps the topology: one 26-piece of object, one 6-piece of background."""
-    inside, outside = around & _N26, ~around & _N18
-    open_faces = outside & _N6
-    if inside == 0 or open_faces == 0:
-        return False
-    piece = open_faces & -open_faces
-    while open_faces & ~piece:
-        grown = piece | (piece & _K_UP) << 1 | (piece & _K_DOWN) >> 1 | piece << 9 | piece >> 9
-        grown = (grown | (piece & _J_UP) << 3 | (piece & _J_DOWN) >> 3) & outside
-        if grown == piece:
-            return False
-        piece = grown
-    piece = inside & _N6 or inside
-    piece &= -piece
-    while piece != inside:
-        grown = piece | (piece & _K_UP) << 1 | (piece & _K_DOWN) >> 1
-        grown |= (grown & _J_UP) << 3 | (grown & _J_DOWN) >> 3
-        grown = (grown | grown << 9 | grown >> 9) & inside
-        if grown == piece:
-            return False
-        piece = grown
-    return True
+# loads give a neighbourhood. The next three are its parity. A watched cell lies beside a voxel that
+# has left the list.
+_SELF, _LISTED, _WATCHED = 2, 64, 128
 
 
 @njit(cache=True)
 def _paint(
     cells: Array, first: Array, spans: Array, height: int, low: Array, strides: Array, parity: Array
-) -> int:
-    volume = 0
+) -> None:
     for row in range(len(first) - 1):
         for run in range(first[row], first[row + 1]):
             i, j = divmod(row, height)
@@ -149,22 +114,30 @@ def _paint(
             cells[base + start] &= 0xFE
             cells[base + stop - 1] &= 0xFB
             cells[base + stop] |= 1
-            volume += stop - start
-    return volume
 
 
 @njit(cache=True)
 def _list_border(
-    cells: Array, first: Array, spans: Array, height: int, low: Array, strides: Array, border: Array
+    cells: Array,
+    first: Array,
+    spans: Array,
+    height: int,
+    low: Array,
+    strides: Array,
+    border: Array,
+    hidden: bool,
 ) -> int:
+    """List the remaining voxels that have an open face and, if `hidden`, those that have none as well."""
     count, plane, line = 0, strides[0], strides[1]
     for row in range(len(first) - 1):
         for run in range(first[row], first[row + 1]):
             i, j = divmod(row, height)
             base = (i - low[0]) * plane + (j - low[1]) * line - low[2]
             for at in range(base + spans[run, 0], base + spans[run, 1]):
+                if not cells[at] & _SELF:
+                    continue
                 covered = cells[at - plane] & cells[at + plane] & cells[at - line] & cells[at + line] & _SELF
-                if not covered or cells[at] & 7 != 7:
+                if hidden or not covered or cells[at] & 7 != 7:
                     cells[at] |= _LISTED
                     border[count] = at
                     count += 1
@@ -185,15 +158,15 @@ def _peel(
     cells: Array,
     border: Array,
     count: int,
-    strides: Array,
+    beside: Array,
     templates: Array,
     faces: Array,
     involved: Array,
     rates: Array,
     recheck: bool,
     steps: Array,
-) -> Array:
-    plane, line = strides[0], strides[1]
+) -> None:
+    plane, line = beside[0], beside[1]
     picked, facing = np.empty_like(border), np.empty_like(border)
     turns = np.zeros(9, np.int64)
     idle = np.zeros(len(templates), np.bool_)
@@ -213,20 +186,28 @@ def _peel(
                 at = border[n]
                 alive = cells[np.uint64(at)] >> 1 & 1
                 border[np.uint64(kept)] = facing[np.uint64(exposed)] = at
-                kept += alive
-                exposed += alive & ~(cells[np.uint64(at + one)] & cells[np.uint64(at + other)]) >> 1
+                covered = (cells[np.uint64(at + one)] & cells[np.uint64(at + other)]) >> 1
+                kept += alive & covered
+                exposed += alive & ~covered
             count = kept
 
             chosen = 0
             turns[:] = 0
             for n in range(exposed):
                 at = facing[n]
-                around = _around(cells, at, plane, line) & _N26
+                around = _around(cells, at, plane, line) & N26
+                if not (around & (around - 1) and is_simple(around)):
+                    cells[at] ^= _LISTED
+                    for step in beside:
+                        cells[np.uint64(at + step)] |= _WATCHED
+                    continue
+                border[np.uint64(count)] = at
+                count += 1
                 match = False
                 for t in range(templates.shape[1]):
                     inside, outside, some = templates[p, t, 0], templates[p, t, 1], templates[p, t, 2]
                     match |= (around & (inside | outside) == inside) & (around & some != 0)
-                if match and around & (around - 1) and is_simple(around):
+                if match:
                     facing[chosen] = at
                     chosen += 1
                     turns[(cells[at] >> 3 & 7) + 1] += 1
@@ -246,7 +227,8 @@ def _peel(
                 cells[np.uint64(at - 1)] &= 0xFB
                 cells[np.uint64(at)] &= 0xFD
                 cells[np.uint64(at + 1)] &= 0xFE
-                for step in (-plane, -line, -1, 1, line, plane):
+                for neighbour in range(26 if cells[np.uint64(at)] & _WATCHED else 6):
+                    step = beside[neighbour]
                     if cells[np.uint64(at + step)] & (_SELF | _LISTED) == _SELF:
                         cells[np.uint64(at + step)] |= _LISTED
                         border[np.uint64(count)] = at + step
@@ -256,18 +238,3 @@ def _peel(
             else:
                 idle[p] = True
         rounds += 1
-    return _survivors(cells, border, count, plane, line)
-
-
-@njit(cache=True)
-def _survivors(cells: Array, border: Array, count: int, plane: int, line: int) -> Array:
-    """The listed voxels, and those that a junction hides on all six sides."""
-    n = 0
-    while n < count:
-        for step in (-plane, -line, -1, 1, line, plane):
-            if cells[border[n] + step] & (_SELF | _LISTED) == _SELF:
-                cells[border[n] + step] |= _LISTED
-                border[count] = border[n] + step
-                count += 1
-        n += 1
-    return border[:count]

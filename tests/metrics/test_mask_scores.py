@@ -89,9 +89,9 @@ def test_coverage_follows_the_length_traced(order):
     assert (half["mask_coverage"], half["components_lost"]) == pytest.approx((0.5, 0), abs=0.01)
 
 
-@given(seeds, st.floats(0.05, 0.9))
-def test_an_empty_prediction_loses_every_piece_and_loop(seed, density):
-    array = np.random.default_rng(seed).random((7, 8, 9)) < density
+@given(seeds, st.floats(0.05, 0.9), st.sampled_from([7, 16, 17, 18, 33, 40]))
+def test_an_empty_prediction_loses_every_piece_and_loop(seed, density, planes):
+    array = np.random.default_rng(seed).random((planes, 8, 9)) < density
     scores = mask_fit_scores(Centerline(), Mask(array))
     assert (scores["components_lost"], scores["loops_lost"]) == Centerline.from_voxels(array).betti()
 

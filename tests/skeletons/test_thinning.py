@@ -12,8 +12,8 @@ from shapes import gaps, random_array, tubes, voxel_betti
 from centerbench import Centerline, Grid, Mask
 from centerbench.datasets.lsfm import Lsfm
 from centerbench.geometry.runs import Runs, fill_cavities
+from centerbench.geometry.simple_voxels import is_simple
 from centerbench.geometry.skeleton import thin_centerline, thin_mask
-from centerbench.geometry.thinning import is_simple
 from centerbench.geometry.tubes import tube_mask
 from centerbench.methods.lee import Lee
 from centerbench.methods.palagyi import Palagyi
@@ -34,6 +34,17 @@ def sheared(seed):
 def test_cavities_are_those_of_scipy(seed):
     array = random_array(seed)
     assert np.array_equal(fill_cavities(array), ndimage.binary_fill_holes(array))
+    assert Runs.of(array).cavities() == ndimage.label(~np.pad(array, 1))[1] - 1
+
+
+@given(SEEDS, st.floats(0, 0.4), st.sampled_from("CF"))
+def test_pieces_are_those_of_scipy(seed, density, order):
+    rng = np.random.default_rng(seed)
+    array = np.asarray(rng.random(rng.integers(1, 12, 3)) < density, order=order)
+    runs = Runs.of(array)
+    labels = ndimage.label(array.transpose(runs.axes), np.ones((3, 3, 3)))[0].transpose(np.argsort(runs.axes))
+    assert np.array_equal(runs.pieces()[runs.holding(np.argwhere(array))] + 1, labels[array])
+    assert np.array_equal(runs.select(runs.pieces() == 1).to_array(), labels == 2)
 
 
 @given(SEEDS)
