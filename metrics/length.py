@@ -2,12 +2,8 @@
 
 from dataclasses import dataclass
 from math import inf, nan
-from typing import TYPE_CHECKING
 
 from centerbench import Centerline, Column, Comparison, Metric
-
-if TYPE_CHECKING:
-    pass
 
 
 def total_length(centerline: Centerline, voxel_size: float = 1.0) -> float:

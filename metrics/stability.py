@@ -2,13 +2,9 @@
 
 from dataclasses import dataclass
 from math import inf
-from typing import TYPE_CHECKING
 
 from centerbench import Centerline, Column, Comparison, Metric
 from centerbench.core.metric import harmonic_mean
-
-if TYPE_CHECKING:
-    pass
 
 
 def flip_scores(prediction: Centerline, flipped: Centerline, tolerance: float = 1.0) -> dict[str, float]:

@@ -16,7 +16,7 @@ from centerbench.geometry.length import true_lengths
 from centerbench.geometry.units import in_unit
 
 _FEWEST_SAMPLES, _MOST_SAMPLES = 5_000, 2_000_000
-_SLACK = 1 + 1e-6  # voxel skeletons often lie exactly one tolerance apart
+SLACK = 1 + 1e-6  # voxel skeletons often lie exactly one tolerance apart
 
 
 @dataclass(frozen=True, eq=False)
@@ -107,7 +107,7 @@ class Curve:
 
     def nearest(self, points: Array) -> Nearest:
         distances, segment, along = self.tree.nearest(points)
-        return Nearest(segment, along, distances, distances <= self.tolerance * _SLACK)
+        return Nearest(segment, along, distances, distances <= self.tolerance * SLACK)
 
     def at(self, values: Array, places: Places) -> Array:
         """The nodes' values, such as positions or radii, interpolated."""

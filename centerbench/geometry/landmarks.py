@@ -6,7 +6,7 @@ import numpy as np
 
 from centerbench.core.centerline import Centerline
 from centerbench.core.volume import Array
-from centerbench.geometry.curves import Curve
+from centerbench.geometry.curves import SLACK, Curve
 
 _JUNCTION_SPAN = 1.75  # in tolerances: just over a voxel's diagonal
 _CANDIDATES = 8
@@ -54,8 +54,10 @@ def count_matches(predicted: Landmarks, true: Landmarks, tolerance: float) -> in
 
     if not len(predicted.points) or not len(true.points):
         return 0
-    reach = (tolerance + true.radii) * (1 + 1e-6)
-    distances, nearest = KDTree(predicted.points).query(true.points, _CANDIDATES, 0, 2, reach.max())
+    reach = (tolerance + true.radii) * SLACK
+    distances, nearest = KDTree(predicted.points).query(
+        true.points, _CANDIDATES, distance_upper_bound=reach.max()
+    )
     close = distances <= reach[:, None]
     rows = np.append(0, np.cumsum(close.sum(axis=1)))
     pairs = csr_array((close[close], nearest[close], rows), (len(true.points), len(predicted.points)))

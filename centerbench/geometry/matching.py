@@ -80,12 +80,13 @@ def _sweep(keys: Array, others: Array, offsets: Array, squares: Array, reach: in
     last = others[-1] >> shift
     buckets = np.zeros(last + 2, np.uint32)
     buckets[0] = 1
-    for key in others:
+    fenced = np.empty(len(others) + 2, np.int64)
+    fenced[0], fenced[-1] = -(2**62), 2**62
+    for i, key in enumerate(others):
+        fenced[i + 1] = key  # assigning to a slice would take seconds to compile
         buckets[np.uint64((key >> shift) + 1)] += 1
     for bucket in range(1, len(buckets)):
         buckets[bucket] += buckets[bucket - 1]
-    fenced = np.empty(len(others) + 2, np.int64)
-    fenced[0], fenced[1:-1], fenced[-1] = -(2**62), others, 2**62
 
     gaps, cursors, one = np.empty(len(keys)), np.zeros(len(offsets), np.uint64), np.uint64(1)
     for i in range(len(keys)):

@@ -1,5 +1,8 @@
 """Drawing a graph onto a grid as a line one voxel thick."""
 
+import math
+from collections.abc import Iterator
+
 import numpy as np
 
 from centerbench.core.centerline import Centerline
@@ -7,6 +10,7 @@ from centerbench.core.errors import InputError
 from centerbench.core.volume import Array, Grid
 
 MAX_DRAWN_VOXELS = 50_000_000
+_BATCH = 2**15
 _SLACK = 1e-6  # keeps rounding noise from deciding ties
 
 
@@ -31,16 +35,40 @@ def draw(centerline: Centerline, grid: Grid | None = None) -> Array:
         raise InputError(
             f"the centerline spans more than {MAX_DRAWN_VOXELS:,} voxels of the scoring grid: check its unit"
         )
-    counts = counts.astype(np.int64)
-    owner = np.repeat(edge, counts)
-    plane = lowest[owner] + np.arange(len(owner)) - np.repeat(np.cumsum(counts) - counts, counts)
-    crossings = start[owner] + ((plane - origin[owner]) / run[owner])[:, None] * delta[owner]
-
     heading = (axis + 1) * np.sign(run)
     bend = np.bincount(first, heading, len(points)) - np.bincount(second, heading, len(points))
     moving = np.bincount(centerline.edges[run != 0].ravel(), minlength=len(points))
-    marked = np.concatenate([crossings, points[(moving != 2) | (bend != 0)]])
-    return distinct_voxels(np.floor(marked + (0.5 + _SLACK)).astype(np.int64))
+    offsets = np.append(0, np.cumsum(counts, dtype=np.int64))
+
+    def marked() -> Iterator[Array]:
+        yield _voxels(points[(moving != 2) | (bend != 0)])
+        for done in range(0, offsets[-1], _BATCH):
+            crossing = np.arange(done, min(done + _BATCH, offsets[-1]))
+            owner = np.searchsorted(offsets, crossing, side="right") - 1
+            plane = lowest[owner] + (crossing - offsets[owner])
+            yield _voxels(start[owner] + ((plane - origin[owner]) / run[owner])[:, None] * delta[owner])
+
+    # A crossing can lie beyond its edge's end by the slack, and so in the next voxel.
+    low, high = _voxels(points.min(axis=0, initial=0)) - 1, _voxels(points.max(axis=0, initial=0)) + 1
+    return _distinct_in_box(marked(), low, (high + 1 - low).tolist())
+
+
+def _voxels(points: Array) -> Array:
+    return np.floor(points + (0.5 + _SLACK)).astype(np.int64)
+
+
+def _distinct_in_box(batches: Iterator[Array], low: Array, shape: list[int]) -> Array:
+    """`distinct_voxels` of all batches, in less time and memory where one number can name a voxel."""
+    if math.prod(shape) >= 2**63:
+        return distinct_voxels(np.concatenate(list(batches)))
+    keys = np.concatenate([np.ravel_multi_index(tuple((batch - low).T), shape) for batch in batches])
+    keys.sort()
+    keys = keys[np.diff(keys, prepend=-1) > 0]
+    voxels = np.empty((len(keys), 3), np.int64)
+    for axis in (2, 1, 0):
+        np.divmod(keys, shape[axis], out=(keys, voxels[:, axis]))
+    voxels += low
+    return voxels
 
 
 def distinct_voxels(voxels: Array) -> Array:

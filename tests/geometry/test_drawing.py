@@ -48,6 +48,17 @@ def test_voxels_beyond_the_box_are_listed_but_not_painted():
     assert draw(Centerline()).shape == (0, 3)
 
 
+def test_a_line_of_many_batches_has_every_voxel_once():
+    assert np.array_equal(
+        draw(polyline([99_999, -99_999, 7], [0, 0, 7])), np.c_[:100_000, 0:-100_000:-1, [7] * 100_000]
+    )
+
+
+def test_a_stray_point_may_lie_very_far_away():
+    far = [10**9, -(10**9), 10**9]
+    assert draw(Centerline([far, [0, 0, 0], [0, 0, 1]], [[1, 2]])).tolist() == [[0, 0, 0], [0, 0, 1], far]
+
+
 def test_a_graph_in_the_wrong_unit_is_refused():
     with pytest.raises(InputError, match="check its unit"):
         draw(line(0, 1e9))
