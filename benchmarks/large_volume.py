@@ -23,8 +23,9 @@ import psutil
 from centerbench import Centerline, Grid
 from centerbench.datasets.kesm import Kesm
 from centerbench.geometry.boxes import corner, tiles
-from centerbench.io import ome_zarr, write_centerline
+from centerbench.io import write_centerline
 from centerbench.io.guards import writing
+from centerbench.io.volumes import ome_zarr
 from centerbench.phantoms.painting import as_bytes, blurred, occupancy
 
 TILE = 256

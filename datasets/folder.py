@@ -7,10 +7,10 @@ from pathlib import Path
 
 from centerbench import Case, Dataset, DatasetInfo, Grid, InputError
 from centerbench.core.dataset import Split
-from centerbench.io.cases import THINNING, CaseFiles
-from centerbench.io.layouts import Layout, find_layout
+from centerbench.io.folders.cases import THINNING, CaseFiles
+from centerbench.io.folders.layouts import Layout, find_layout
+from centerbench.io.folders.settings import EVERY_CASE, folder_settings
 from centerbench.io.paths import TIFF, entries, extension, is_zarr
-from centerbench.io.settings import EVERY_CASE, folder_settings
 
 
 @dataclass(frozen=True)

@@ -9,9 +9,9 @@ from typing import Literal
 
 from centerbench import DatasetInfo, InputError
 from centerbench.core.dataset import Split
-from centerbench.io.cases import THINNING
+from centerbench.io.folders.cases import THINNING
+from centerbench.io.folders.imagecas import Scans
 from centerbench.io.guards import MAX_SETTINGS_BYTES, check_bytes, reading
-from centerbench.io.imagecas import Scans
 from centerbench.io.paths import some
 
 NUMBERS = range(1, 1001)

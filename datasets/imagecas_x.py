@@ -6,8 +6,8 @@ from pathlib import Path
 
 from centerbench import DatasetInfo, InputError
 from centerbench.core.dataset import Split
+from centerbench.io.folders.imagecas import Scans
 from centerbench.io.guards import MAX_SETTINGS_BYTES, check_bytes, reading
-from centerbench.io.imagecas import Scans
 from centerbench.io.text import read_text
 
 LISTS: dict[Split, str] = {"train": "train.txt", "validation": "val.txt", "test": "test.txt"}

@@ -8,7 +8,7 @@ from pathlib import Path
 from centerbench import Case, Dataset, DatasetInfo, InputError
 from centerbench.core.dataset import Split
 from centerbench.io import volume_files
-from centerbench.io.cases import THINNING, CaseFiles, Reading
+from centerbench.io.folders.cases import THINNING, CaseFiles, Reading
 
 CREDIT = (
     "MiniVess: two-photon stacks with masks by the data set's authors "

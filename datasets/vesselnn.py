@@ -6,8 +6,8 @@ from pathlib import Path
 
 from centerbench import Case, Dataset, DatasetInfo, InputError
 from centerbench.core.dataset import Split
-from centerbench.io.cases import THINNING, CaseFiles, Reading
 from centerbench.io.fingerprints import content_hash
+from centerbench.io.folders.cases import THINNING, CaseFiles, Reading
 
 URL = "https://raw.githubusercontent.com/petteriTeikari/vesselNN_dataset/0925564766f7fd658a792a8e26ebefa50f8844ac"
 SLICE_STEP = 5.0

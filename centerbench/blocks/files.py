@@ -10,9 +10,9 @@ import numpy as np
 from centerbench.blocks.volume import Block, BlockVolume
 from centerbench.blocks.workspace import Task, Workspace
 from centerbench.geometry.boxes import Box, tiles
-from centerbench.io import ome_zarr
 from centerbench.io.guards import reading
-from centerbench.io.parts import VolumeFile
+from centerbench.io.volumes import ome_zarr
+from centerbench.io.volumes.parts import VolumeFile
 
 
 def copied(file: VolumeFile, workspace: Workspace) -> BlockVolume:

@@ -5,8 +5,8 @@ from hashlib import sha256
 from pathlib import Path
 
 from centerbench.io.guards import reading
-from centerbench.io.headers import DETACHED, read_header
 from centerbench.io.paths import entries, is_zarr
+from centerbench.io.volumes.headers import DETACHED, read_header
 
 _BLOCK = 2**15
 _BLOCKS = 32

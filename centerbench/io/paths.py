@@ -51,7 +51,7 @@ def is_series(folder: StrPath) -> bool:
         return True
     files = [path for path in entries(Path(folder)) if path.is_file()]
     if tiffs := [path for path in files if extension(path) in TIFF]:
-        from centerbench.io.tiff import is_slice
+        from centerbench.io.volumes.tiff import is_slice
 
         return is_slice(tiffs[0])
     return any(map(is_dicom, files))

@@ -4,7 +4,7 @@ import pytest
 
 from centerbench.blocks.files import copied
 from centerbench.blocks.workspace import Workspace
-from centerbench.io.parts import VolumeFile
+from centerbench.io.volumes.parts import VolumeFile
 
 pytest.importorskip("dask")
 pytest.importorskip("zarr")
@@ -21,4 +21,4 @@ def split(tmp_path):
 @pytest.fixture
 def small_parts(monkeypatch):
     """Small files are then read in parts, as large ones are."""
-    monkeypatch.setattr("centerbench.io.parts.PART_BYTES", 3000)
+    monkeypatch.setattr("centerbench.io.volumes.parts.PART_BYTES", 3000)

@@ -11,7 +11,8 @@ from vessels import GRID, canonical, tree, tree_image, tree_mask
 
 from centerbench import Grid, InputError, Volume, check_data, extract, score
 from centerbench.cli import main
-from centerbench.io import ome_zarr, read_centerline, read_mask, write_centerline, write_volume
+from centerbench.io import read_centerline, read_mask, write_centerline, write_volume
+from centerbench.io.volumes import ome_zarr
 
 IMAGE = Volume.on(GRID, tree_image().array + np.uint16(2000) * tree_mask().array)
 VAST = Grid((9000, 8000, 7000), GRID.affine, "mm")

@@ -16,7 +16,8 @@ from centerbench.datasets.coronary import Coronary
 from centerbench.datasets.imagecas import WORKBOOK, ImageCAS, official_splits, seeded_splits
 from centerbench.datasets.imagecas_x import ImageCASX
 from centerbench.geometry.skeleton import thin_centerline
-from centerbench.io import cases, imagecas, write_centerline, write_volume
+from centerbench.io import write_centerline, write_volume
+from centerbench.io.folders import cases, scan_cache
 
 SPLITS = "train", "validation", "test"
 TRAIN, VALIDATION, TEST = (min(n for n, home in seeded_splits(0).items() if home == s) for s in SPLITS)
@@ -203,7 +204,7 @@ def test_the_cache_is_used_and_mended(data, stored, monkeypatch):
         for damaged in b"", sound[:middle], sound[:middle] + b"damage" + sound[middle + 6 :]:
             path.write_bytes(damaged)
             assert remade() == 1
-    monkeypatch.setattr(imagecas, "_code_version", lambda: "newer")
+    monkeypatch.setattr(scan_cache, "_code_version", lambda: "newer")
     assert (remade(), remade(), len(stored())) == (3, 0, 3)
     assert sorted(data.rglob("*")) == before
 

@@ -12,9 +12,9 @@ from centerbench.core.volume import Grid
 from centerbench.geometry.alignment import check_alignment
 from centerbench.io import read_centerline
 from centerbench.io.centerlines import skeleton_graph
-from centerbench.io.parts import open_mask
 from centerbench.io.paths import is_voxels
 from centerbench.io.volumes import is_bare, read_grid
+from centerbench.io.volumes.parts import open_mask
 
 if TYPE_CHECKING:
     pass

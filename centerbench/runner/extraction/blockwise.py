@@ -19,8 +19,8 @@ from centerbench.core.centerline import Centerline
 from centerbench.core.errors import InputError, require
 from centerbench.core.volume import Grid
 from centerbench.io import volumes
-from centerbench.io.parts import open_mask, open_volume
 from centerbench.io.paths import SURFACES, ZARR, extension
+from centerbench.io.volumes.parts import open_mask, open_volume
 from centerbench.registry.pipelines import Stage, signature
 from centerbench.registry.plugins import Registry
 from centerbench.runner.extraction.files import BadFile, ZarrResult

@@ -7,8 +7,8 @@ from typing import Any
 
 from centerbench.core.errors import InputError
 from centerbench.core.volume import Volume
+from centerbench.io.folders.settings import folder_settings
 from centerbench.io.paths import is_series
-from centerbench.io.settings import folder_settings
 from centerbench.io.units import Spacing
 from centerbench.registry.pipelines import TYPES, read_pipeline
 from centerbench.runner.extraction.blockwise import Blocks

@@ -9,8 +9,8 @@ from centerbench.core.centerline import Centerline
 from centerbench.core.errors import InputError
 from centerbench.core.volume import Grid, Volume
 from centerbench.io import read_mask, read_volume
+from centerbench.io.folders.settings import Settings
 from centerbench.io.paths import stem
-from centerbench.io.settings import Settings
 from centerbench.runner.extraction.blockwise import Blocks
 from centerbench.runner.extraction.files import ZarrResult, check_target, file_work, write_result
 from centerbench.runner.extraction.measures import measure_parcel, measures

@@ -11,10 +11,10 @@ from centerbench.core.volume import Array, Grid, Mask, Unit
 from centerbench.geometry.units import unit_factor
 from centerbench.io.guards import check_voxels
 from centerbench.io.polydata import load
+from centerbench.io.polydata.vtk_bridge import to_numpy, to_vtk, vtk
 from centerbench.io.stored import FLIP
 from centerbench.io.text import stated_unit, states_ras
 from centerbench.io.units import Spacing, file_unit, user_spacing, user_unit
-from centerbench.io.vtk_bridge import to_numpy, to_vtk, vtk
 
 
 def read_mask(path: Path, *, spacing: Spacing | None, unit: str | None, ras: bool, grid: Grid | None) -> Mask:

@@ -15,10 +15,10 @@ from centerbench.geometry.raster import draw
 from centerbench.geometry.units import in_unit, scaled
 from centerbench.io import volumes
 from centerbench.io.guards import MAX_GRAPH_BYTES, check_bytes, check_nodes, reading, writing
-from centerbench.io.parts import VolumeFile, open_mask
 from centerbench.io.paths import GRAPHS, VOXELS, StrPath, extension
 from centerbench.io.stored import FLIP
 from centerbench.io.units import Spacing, file_unit, user_spacing, user_unit
+from centerbench.io.volumes.parts import VolumeFile, open_mask
 
 _MODULES = {
     ".swc": "swc",
@@ -105,7 +105,7 @@ def _buried_share(places: Array, grid: Grid) -> float:
 
 
 def _module(path: Path) -> ModuleType:
-    return import_module(f"centerbench.io.{_MODULES[extension(path)]}")
+    return import_module(f"{__name__}.{_MODULES[extension(path)]}")
 
 
 def _drawing(centerline: Centerline, grid: Grid | None, path: Path) -> Mask:

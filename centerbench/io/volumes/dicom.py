@@ -9,9 +9,9 @@ import numpy as np
 
 from centerbench.core.errors import InputError
 from centerbench.io.guards import check_voxels, damaged, reading
-from centerbench.io.itk import image_affine, load_voxels, open_image
 from centerbench.io.paths import some
 from centerbench.io.stored import StoredVolume, blank
+from centerbench.io.volumes.itk import image_affine, load_voxels, open_image
 
 _SERIES, _POSITION, _PIXEL_SPACING = "0020|000e", "0020|0032", "0028|0030"
 

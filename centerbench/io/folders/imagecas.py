@@ -4,25 +4,23 @@ import logging
 import os
 import re
 from abc import abstractmethod
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cache, cached_property
+from functools import cached_property
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from centerbench.core.centerline import Centerline
 from centerbench.core.dataset import Case, Dataset, DatasetInfo, Split
 from centerbench.core.errors import InputError
-from centerbench.core.files import replacing
 from centerbench.core.volume import Array, Grid, Mask, Volume
 from centerbench.geometry.alignment import check_placement
 from centerbench.geometry.raster import draw_array
-from centerbench.io.cases import CaseFiles, Reading
 from centerbench.io.centerlines import read_centerline
 from centerbench.io.fingerprints import content_hash, digest, revision
+from centerbench.io.folders.cases import CaseFiles, Reading
+from centerbench.io.folders.scan_cache import Arrays, cached, cached_centerline
 from centerbench.io.paths import entries
 from centerbench.io.volumes import read_grid
 
@@ -33,7 +31,6 @@ SCORING_VOXEL = 1.5
 LARGEST_VOXEL = 5.0
 DEPTH = 4
 """How many levels of folders are searched. It also ends a cycle of links."""
-Arrays = Mapping[str, Any]
 
 
 @dataclass(frozen=True)
@@ -154,7 +151,7 @@ class Scan:
             means = _averaged(array, self._grid.shape)
             return {"array": means if array.dtype.kind == "f" else np.rint(means).astype(array.dtype)}
 
-        return Volume.on(self._grid, _cached("image", (revision(self.image), self.voxel), make)["array"])
+        return Volume.on(self._grid, cached("image", (revision(self.image), self.voxel), make)["array"])
 
     def _mask(self) -> Mask:
         def make() -> Arrays:
@@ -164,12 +161,12 @@ class Scan:
             return {"inside": np.flatnonzero(mostly | draw_array(self._thinned(), self._grid))}
 
         array = np.zeros(self._grid.shape, bool)
-        array.flat[_cached("mask", (self._native.version, self.voxel), make)["inside"]] = True
+        array.flat[cached("mask", (self._native.version, self.voxel), make)["inside"]] = True
         return Mask.on(self._grid, array)
 
     def _thinned(self) -> Centerline:
         assert self._native.load_reference
-        return _cached_centerline("thinned", self._native.version, self._native.load_reference)
+        return cached_centerline("thinned", self._native.version, self._native.load_reference)
 
     def _traced(self) -> Centerline:
         def make() -> Centerline:
@@ -180,7 +177,7 @@ class Scan:
                 check_placement(tree, mask, name=str(path))
             return Centerline.concatenate(trees)
 
-        return _cached_centerline("traced", self._version, make)
+        return cached_centerline("traced", self._version, make)
 
 
 def coarsened(grid: Grid, voxel: float) -> Grid:
@@ -207,37 +204,3 @@ def _walk(folder: Path, depth: int) -> Iterator[Path]:
             yield path
         elif depth and os.access(path, os.R_OK | os.X_OK):  # a disk's lost+found is not
             yield from _walk(path, depth - 1)
-
-
-def _cached_centerline(part: str, key: str, make: Callable[[], Centerline]) -> Centerline:
-    arrays = _cached(part, key, lambda: {n: a for n, a in vars(make()).items() if isinstance(a, np.ndarray)})
-    return replace(Centerline(unit="mm"), **arrays)
-
-
-def _cached(part: str, key: object, make: Callable[[], Arrays]) -> Arrays:
-    """The arrays that `make` gives. A file that is damaged, or from other code, is made again in place."""
-    import pooch
-
-    root = os.environ.get("CENTERBENCH_CACHE") or pooch.os_cache("centerbench")
-    path, stamp = Path(root, "imagecas", part, f"{digest(key)}.npz").expanduser(), _code_version()
-    # Zip checks each array's checksum, and damage raises every kind of exception.
-    with suppress(Exception), path.open("rb") as file, np.load(file) as stored:
-        if stored["code"] == stamp:
-            return {name: stored[name] for name in stored["names"].tolist()}
-    arrays = make()
-    try:
-        with replacing(path) as draft:
-            np.savez(draft, code=stamp, names=list(arrays), **arrays)
-    except OSError as error:
-        raise InputError(
-            f"{path.parent}: the cache cannot be written ({error.strerror}): "
-            "set CENTERBENCH_CACHE to a folder with a few GB free"
-        ) from error
-    return arrays
-
-
-@cache
-def _code_version() -> str:
-    """Covers the layers that read, thin and resample."""
-    files = (Path(__file__).parents[1].glob(f"{layer}/*.py") for layer in ("core", "geometry", "io"))
-    return digest([content_hash(file) for layer in files for file in sorted(layer)])

@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from centerbench.core.errors import InputError
+from centerbench.io.folders.settings import Settings, close_match
 from centerbench.io.paths import centerline_files, entries, is_series, some, volume_files
-from centerbench.io.settings import Settings, close_match
 from centerbench.io.volumes import is_mask
 
 Files = dict[str, Path]

@@ -7,9 +7,9 @@ import numpy as np
 
 from centerbench.core.centerline import Centerline
 from centerbench.core.errors import InputError
-from centerbench.io.graphs import join_coincident, known_radii, polyline_edges
+from centerbench.io.centerlines.graphs import join_coincident, known_radii, polyline_edges
+from centerbench.io.centerlines.overlaps import merge_paths
 from centerbench.io.guards import damaged
-from centerbench.io.overlaps import merge_paths
 from centerbench.io.polydata import Cells, PolyData, load, save
 from centerbench.io.stored import StoredGraph
 from centerbench.io.text import SIGNATURE, stated_unit, states_ras

@@ -54,4 +54,4 @@ def save(data: PolyData, path: Path) -> None:
 
 
 def _module(path: Path) -> ModuleType:
-    return import_module(f"centerbench.io.{'vtk_legacy' if path.suffix.lower() == '.vtk' else 'vtk_bridge'}")
+    return import_module(f"{__name__}.{'vtk_legacy' if path.suffix.lower() == '.vtk' else 'vtk_bridge'}")

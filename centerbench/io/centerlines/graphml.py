@@ -7,7 +7,7 @@ import numpy as np
 
 from centerbench.core.centerline import Centerline
 from centerbench.core.errors import InputError
-from centerbench.io.graphs import known_radii
+from centerbench.io.centerlines.graphs import known_radii
 from centerbench.io.guards import check_nodes
 from centerbench.io.stored import StoredGraph
 from centerbench.io.text import SIGNATURE

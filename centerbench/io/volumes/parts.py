@@ -10,10 +10,10 @@ import numpy as np
 from centerbench.core.volume import Array, Grid, Volume
 from centerbench.geometry.boxes import Box, tiles
 from centerbench.io.guards import reading
-from centerbench.io.labels import Label, mask_rule
 from centerbench.io.paths import SURFACES, extension
 from centerbench.io.units import Spacing
 from centerbench.io.volumes import describe, finite, native, one_channel, read_grid, read_mask, read_volume
+from centerbench.io.volumes.labels import Label, mask_rule
 
 PART_BYTES = 2**26
 """About how much is read at once. A file with no more than this is simply loaded."""

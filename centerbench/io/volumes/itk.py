@@ -13,9 +13,9 @@ from centerbench.core.errors import InputError
 from centerbench.core.volume import Array, Volume
 from centerbench.geometry.units import unit_factor
 from centerbench.io.guards import DEFLATE_RATIO, check_voxels, damaged
-from centerbench.io.headers import read_header
 from centerbench.io.stored import Segment, StoredVolume, blank
 from centerbench.io.units import ascii_unit, file_unit
+from centerbench.io.volumes.headers import read_header
 
 _CHUNK = 2**18
 

@@ -9,7 +9,7 @@ from typing import Any
 
 from centerbench.core.dataset import Split
 from centerbench.core.errors import InputError
-from centerbench.io.cases import Reading
+from centerbench.io.folders.cases import Reading
 from centerbench.io.guards import MAX_SETTINGS_BYTES, check_bytes, reading
 from centerbench.io.paths import entries, some
 from centerbench.io.text import read_text

@@ -13,11 +13,12 @@ import numpy as np
 from centerbench.core.centerline import Centerline
 from centerbench.core.errors import InputError
 from centerbench.core.volume import Array
-from centerbench.io.graphs import join_coincident, known_radii, polylines
+from centerbench.io.centerlines.graphs import join_coincident, known_radii, polylines
+from centerbench.io.centerlines.swc import forest
+from centerbench.io.centerlines.tables import Rows, Table, cells, is_number, read_table
 from centerbench.io.guards import damaged
 from centerbench.io.stored import StoredGraph
-from centerbench.io.swc import forest
-from centerbench.io.text import Rows, Table, cells, is_number, read_table, stated_unit, states_ras
+from centerbench.io.text import stated_unit, states_ras
 from centerbench.io.units import ascii_unit, known_unit
 
 _SYNONYMS = {

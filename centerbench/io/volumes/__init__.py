@@ -10,10 +10,10 @@ import numpy as np
 from centerbench.core.errors import InputError
 from centerbench.core.volume import Array, Grid, Mask, Volume
 from centerbench.io.guards import reading, writing
-from centerbench.io.labels import Label, mask_rule, segmented
 from centerbench.io.paths import SURFACES, TIFF, VOXELS, ZARR, StrPath, entries, extension, is_dicom, is_zarr
 from centerbench.io.stored import StoredVolume
 from centerbench.io.units import Spacing, user_spacing, user_unit
+from centerbench.io.volumes.labels import Label, mask_rule, segmented
 
 _MODULES = {
     **dict.fromkeys((".nii.gz", ".nii"), "nifti"),
@@ -63,7 +63,7 @@ def read_mask(
     path = Path(path)
     with reading(path):
         if extension(path) in SURFACES:
-            from centerbench.io import surface
+            from centerbench.io.volumes import surface
 
             return surface.read_mask(path, spacing=spacing, unit=unit, ras=ras, grid=grid)
         stored = _load(path)
@@ -140,7 +140,7 @@ def _x_fastest(array: Array) -> Array:
 
 def _module(suffix: str) -> ModuleType:
     """Each format's library loads only when a file needs it."""
-    return import_module(f"centerbench.io.{_MODULES[suffix]}")
+    return import_module(f"{__name__}.{_MODULES[suffix]}")
 
 
 def _open(path: Path, *, voxels: bool) -> StoredVolume:

@@ -9,7 +9,7 @@ import numpy as np
 from centerbench.core.centerline import Centerline
 from centerbench.core.errors import InputError
 from centerbench.geometry.units import scaled
-from centerbench.io.graphs import join_coincident, known_radii, polyline_edges, polylines
+from centerbench.io.centerlines.graphs import join_coincident, known_radii, polyline_edges, polylines
 from centerbench.io.stored import FLIP, StoredGraph
 from centerbench.io.text import read_text
 from centerbench.io.units import ascii_unit

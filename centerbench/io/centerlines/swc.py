@@ -11,10 +11,11 @@ from scipy.sparse.csgraph import breadth_first_order, minimum_spanning_tree
 from centerbench.core.centerline import Centerline
 from centerbench.core.errors import InputError
 from centerbench.core.volume import Array
-from centerbench.io.graphs import known_radii
+from centerbench.io.centerlines.graphs import known_radii
+from centerbench.io.centerlines.tables import Rows, read_table
 from centerbench.io.guards import damaged
 from centerbench.io.stored import StoredGraph
-from centerbench.io.text import Rows, preamble, read_table, stated_unit, states_ras
+from centerbench.io.text import preamble, stated_unit, states_ras
 
 _ROW = "seven numbers (id, type, x, y, z, radius, parent)"
 

@@ -11,10 +11,10 @@ from centerbench.geometry.alignment import check_placement
 from centerbench.geometry.units import grid_in_unit, in_unit, scaled
 from centerbench.io.centerlines import read_centerline, skeleton_graph
 from centerbench.io.fingerprints import content_hash, digest, revision
-from centerbench.io.labels import Label
-from centerbench.io.parts import VolumeFile
 from centerbench.io.paths import SURFACES, extension, is_voxels
 from centerbench.io.volumes import lent_spacing, read_grid, read_mask, read_volume
+from centerbench.io.volumes.labels import Label
+from centerbench.io.volumes.parts import VolumeFile
 
 THINNING = "lee"
 """The method whose result `thin_centerline` gives."""

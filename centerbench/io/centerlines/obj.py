@@ -8,10 +8,11 @@ import numpy as np
 from centerbench.core.centerline import Centerline
 from centerbench.core.errors import InputError
 from centerbench.core.volume import Array
-from centerbench.io.graphs import join_coincident, polyline_edges
+from centerbench.io.centerlines.graphs import join_coincident, polyline_edges
+from centerbench.io.centerlines.tables import Rows
 from centerbench.io.guards import damaged
 from centerbench.io.stored import StoredGraph
-from centerbench.io.text import SIGNATURE, Rows, preamble, read_text, stated_unit, states_ras
+from centerbench.io.text import SIGNATURE, preamble, read_text, stated_unit, states_ras
 
 _IGNORED = {"vt", "vn", "vp", "o", "g", "s", "mtllib", "usemtl"}
 

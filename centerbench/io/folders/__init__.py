@@ -1,0 +1,1 @@
+"""From folders of files to the cases of a data set."""
