@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from centerbench import Centerline, Context, InputError, Volume
 from centerbench.datasets.coronary import Coronary
 from centerbench.learning.examples import Example
+from centerbench.learning.state import State
 from centerbench.learning.stopwatch import phase, recording
 from centerbench.methods.vesselfusion import VesselFusion, sampling
 from centerbench.methods.vesselfusion.candidates import Candidates, Denoiser
@@ -30,9 +31,7 @@ def randn(*shape):
 
 def untrained(voxels, odds, exclusive, samples, code=C2F):
     candidates = Candidates(code.encode(voxels), torch.zeros(len(voxels), WIDTH), 1 / odds, exclusive)
-    return partial(
-        Denoiser(code.size).eval(), candidates=candidates, memory=torch.ones(samples, 1, len(odds))
-    )
+    return partial(Denoiser(code).eval(), candidates=candidates, memory=torch.ones(samples, 1, len(odds)))
 
 
 @cache
@@ -174,6 +173,36 @@ def test_every_design_learns_from_dense_and_empty_patches(design, preset, shape)
     assert gradients["head.weight" if "denoiser" in design else "denoiser.query.weight"].any()
     assert gradients["backbone.encoder.0.0.0.weight"].any()
     assert ("backbone.head.weight" in gradients) == ("denoiser" not in design)  # the voxel loss
+
+
+def test_plain_codes_have_the_true_gradient_where_crowded_rows_meet_the_floor():
+    code, voxels = CODES["plain"], VOXELS[[0, 1, 3]]
+    denoiser, ones = Denoiser(code), torch.ones(3)
+    candidates = Candidates(code.encode(voxels), torch.zeros(3, WIDTH), ones / 1e3, ones)
+    rows = code.encode(voxels[[0] * 12])
+    estimate = denoiser(rows[None], torch.tensor(0.99), candidates, torch.ones(1, 1, 3))[0]
+    error = (estimate - rows).square().mean()
+    error.backward()
+    assert error > 0.01  # they are pushed off their voxel
+    # Every candidate has the same flag, so its weight adds the same to all logits and changes nothing.
+    assert denoiser.query.bias.grad[0] == pytest.approx(0, abs=1e-5)
+
+
+def test_plain_codes_learn_to_find_bright_lines():
+    torch.manual_seed(0)
+    rng, network = np.random.default_rng(0), VesselFusion(codes="plain").network("small")
+
+    def lines():
+        target = np.zeros((16, 16, 16), bool)
+        target[:, rng.integers(16, size=2), rng.integers(16, size=2)] = True
+        target = target.transpose(rng.permutation(3))
+        return Example(np.float32(3 * target + rng.normal(0, 0.2, target.shape)), target, Centerline())
+
+    state, steps = State(network, None), 300
+    for step in range(steps):
+        state.step([[lines(), lines()]], min((step + 1) / 10, 1 - step / steps), settled=step > 0.7 * steps)
+    with torch.no_grad():
+        assert np.mean([network.eval().validate(lines()) for _ in range(5)]) > 0.9
 
 
 def test_the_paper_preset_has_the_paper_s_sampler_unless_told_otherwise():
