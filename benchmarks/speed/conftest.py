@@ -1,6 +1,6 @@
-"""The inputs of the speed benchmarks, and the table of ratios at the end of a run.
+"""The masks of the peer benchmarks, and the table of ratios at the end of a run.
 
-A group holds one benchmark of ours, with `ours` or `centerbench` in its name, and its peers.
+A group holds one benchmark of ours, with `ours` in its name, and its peers.
 """
 
 from collections import defaultdict
@@ -28,13 +28,20 @@ def pytest_terminal_summary(terminalreporter, config):
     groups = defaultdict(list)
     for benchmark in config._benchmarksession.benchmarks:
         if benchmark.stats.data:
-            groups[benchmark.group or ""].append((benchmark.name, benchmark.stats.min))
-    if not groups:
-        return
-    terminalreporter.section("least time, and its ratio to ours")
-    for group, timings in sorted(groups.items()):
-        ours = max((time for name, time in timings if "ours" in name or "centerbench" in name), default=None)
-        terminalreporter.line(group, bold=True)
-        for name, time in sorted(timings, key=lambda timing: timing[1]):
-            ratio = f"{time / ours:8.1f}×" if ours else ""
-            terminalreporter.line(f"  {name:<60}{time:10.4f} s{ratio}")
+            groups[benchmark.group].append(benchmark)
+    if groups:
+        terminalreporter.section("the table of peers in docs/speed.md")
+        terminalreporter.line("| Task | Benchmark | Seconds | Against ours | Details |")
+        terminalreporter.line("|---|---|--:|--:|---|")
+    for group, benchmarks in sorted(groups.items()):
+        first, *others = sorted(benchmarks, key=lambda benchmark: "ours" not in benchmark.name)
+        terminalreporter.line(_line(group, first, ""))
+        for other in others:
+            ratio = f"{other.stats.min / first.stats.min:.1f}×" if "ours" in first.name else ""
+            terminalreporter.line(_line("", other, ratio))
+
+
+def _line(task, benchmark, ratio):
+    name = f"`{benchmark.name.removeprefix('test_')}`"
+    details = ", ".join(f"{key} {value:,.0f}" for key, value in benchmark.extra_info.items())
+    return f"| {task} | {name} | {benchmark.stats.min:.3g} | {ratio} | {details} |"

@@ -6,7 +6,7 @@ import pytest
 import SimpleITK
 from isal import igzip
 
-from centerbench import Volume
+from benchmarks.speed import inputs
 from centerbench.io import read_volume, write_volume
 
 
@@ -25,15 +25,12 @@ READERS = {
 
 @pytest.fixture(scope="module")
 def ct(tmp_path_factory):
-    """Noisy tissue within a round field of view, which compresses about as a scan does."""
-    pages = np.random.default_rng(0).binomial(60, 0.5, (16, 512, 512)).astype(np.int16) * 5
-    pages[:, np.hypot(*np.indices((512, 512)) - 255.5) > 256] = -1024
-    array, path = np.tile(pages, (16, 1, 1)).T, tmp_path_factory.mktemp("ct") / "ct.nii.gz"
-    write_volume(Volume(array, np.diag([0.35, 0.35, 0.5, 1]), "mm"), path)
-    return path, array
+    volume, path = inputs.ct(256), tmp_path_factory.mktemp("ct") / "ct.nii.gz"
+    write_volume(volume, path)
+    return path, volume.array
 
 
-@pytest.mark.benchmark(group="reading a CT as .nii.gz")
+@pytest.mark.benchmark(group="Reading a CT as .nii.gz")
 @pytest.mark.parametrize("reader", READERS)
 def test_nifti(benchmark, ct, reader):
     path, array = ct

@@ -17,7 +17,7 @@ from centerbench.geometry.surface import Surface
 from centerbench.methods import antiga, tagliasacchi
 
 VORONOI = pytest.mark.benchmark(group="Voronoi centerlines, 128³ crop")
-CURVATURE = pytest.mark.benchmark(group="mean-curvature skeleton, 128³ crop")
+CURVATURE = pytest.mark.benchmark(group="Mean-curvature skeleton, 128³ crop")
 
 
 @pytest.fixture(scope="module")

@@ -10,7 +10,7 @@ from centerbench.geometry.skeleton import thin_centerline, thin_mask
 
 @pytest.fixture(params=["tree", "network"])
 def mask(request, benchmark):
-    benchmark.group = f"thinning, {request.param}"
+    benchmark.group = f"Thinning, {request.param}"
     return request.getfixturevalue(f"{request.param}_mask")
 
 

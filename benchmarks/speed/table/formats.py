@@ -1,0 +1,234 @@
+"""Rows for every file format, beside the libraries that usually read and write it."""
+
+import json
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache, partial
+from importlib import import_module
+from pathlib import Path
+
+import networkx
+import nibabel
+import numpy as np
+import pandas as pd
+import SimpleITK
+import tifffile
+from skimage.measure import marching_cubes
+
+from benchmarks.speed import inputs
+from centerbench import io
+from centerbench.io import centerlines, paths, volumes
+
+from .scenes import DATA, LARGE, NO_DATA, label, scene, scene_file
+from .timing import Command, Job, Row, command, scratch
+
+SLICES, NODES = 8, 4000
+ALIASES = {".tiff", ".ome.tiff", ".zarr", ".json", ".tsv"}
+"""Each is read and written by the code of another extension."""
+VOLUMES = [suffix for suffix in (*paths.VOXELS, "TIFF slices") if suffix not in ALIASES]
+GRAPHS = [suffix for suffix in paths.GRAPHS if suffix not in ALIASES]
+WRITABLE = {*volumes.WRITABLE, *centerlines.WRITABLE}
+SIZES = {
+    "ct": label("ct", 512 * 512 * SLICES),
+    "tree": label("tree", LARGE["tree"]),
+    "lattice": f"lattice, {NODES:,} nodes",
+}
+READERS = {"ct": io.read_volume, "tree": io.read_mask, "lattice": io.read_centerline}
+REAL = {
+    "dicom-phantom": "ct",
+    "oblique-ct/CT_AVM.nii.gz": "ct",
+    "slicerio/CTChest4.nrrd": "ct",
+    "vmtk-aorta/aorta.mha": "ct",
+    "vesselnn/denoised/burgess2014_bbbDisruption_BM4D_denoised.tif": "ct",
+    "vesselnn/labels/burgess2014_bbbDisruption_labels_v1.tif": "tree",
+    "slicerio/SegmentationOverlapping.seg.nrrd": "tree",
+    "vmtk-aorta/aorta-centerline.vtp": "lattice",
+    "netmets/GroundTruth.swc": "lattice",
+    "netmets/molecule_GT.obj": "lattice",
+    "slicer-markups/Gorilla_template_LM1.json": "lattice",
+    "slicer-markups/Gorilla_template_LM1.fcsv": "lattice",
+}
+"""Files under `DATA`, each with the input whose reader it takes."""
+
+
+@dataclass(frozen=True)
+class Peer:
+    suffixes: tuple[str, ...]
+    read: Callable
+    write: Callable
+    """Takes the path, and a volume's array or what `read` made of a graph."""
+
+
+def _vtk(module, kind, path, data=None):
+    port = getattr(import_module(f"vtkmodules.vtkIO{module}"), f"vtk{kind}{'Writer' if data else 'Reader'}")()
+    port.SetFileName(path)
+    if data:
+        port.SetInputData(data)
+        return port.Write()
+    port.Update()
+    return port.GetOutput()
+
+
+def _read_itk(path):
+    source = SimpleITK.ImageSeriesReader.GetGDCMSeriesFileNames(path) if Path(path).is_dir() else path
+    return SimpleITK.GetArrayFromImage(SimpleITK.ReadImage(source))
+
+
+def _write_itk(path, array):
+    SimpleITK.WriteImage(SimpleITK.GetImageFromArray(array.T), path, useCompression=True, compressionLevel=1)
+
+
+PEERS = {
+    "nibabel": Peer(
+        (".nii", ".nii.gz"),
+        lambda path: np.asarray(nibabel.load(path, mmap=False).dataobj),
+        lambda path, array: nibabel.save(nibabel.Nifti1Image(array, np.eye(4)), path),
+    ),
+    "SimpleITK": Peer(
+        (".nii.gz", ".nrrd", ".nhdr", ".mha", ".mhd", ".dcm", "dicom-phantom"), _read_itk, _write_itk
+    ),
+    "tifffile": Peer(
+        (".tif", "TIFF slices"),
+        lambda path: tifffile.imread(f"{path}/*.tif" if Path(path).is_dir() else path),
+        lambda path, array: tifffile.imwrite(path, array.T),
+    ),
+    "zarr": Peer(
+        (".zarr",),
+        lambda path: import_module("zarr").open_array(f"{path}/0")[...],
+        lambda path, array: import_module("zarr").save_array(path, array.T),
+    ),
+    "NumPy": Peer((".npy",), np.load, np.save),
+    "NumPy text": Peer((".swc",), np.loadtxt, np.savetxt),
+    "pandas": Peer(
+        (".csv", ".fcsv"), partial(pd.read_csv, comment="#"), lambda path, frame: frame.to_csv(path)
+    ),
+    "json": Peer(
+        (".json",),
+        lambda path: json.loads(Path(path).read_bytes()),
+        lambda path, value: Path(path).write_text(json.dumps(value)),
+    ),
+    "networkx": Peer((".graphml",), networkx.read_graphml, lambda path, g: networkx.write_graphml(g, path)),
+    **{
+        f"VTK {suffix}": Peer((suffix,), *[partial(_vtk, *names)] * 2)
+        for suffix, *names in [
+            (".vtp", "XML", "XMLPolyData"),
+            (".vtk", "Legacy", "PolyData"),
+            (".obj", "Geometry", "OBJ"),
+        ]
+    },
+}
+
+
+def readers():
+    for suffix, name in _files():
+        yield Row(suffix, SIZES[name], Job(read, (None, suffix, name)), _peers(read, suffix, name))
+    yield Row(".stl", f"wall of {SIZES['tree']}", Job(fill_wall), {"marching cubes": Job(make_wall)})
+    for file, name in REAL.items():
+        job = Job(read, (None, file, name)) if DATA else NO_DATA
+        yield Row(file.rpartition("/")[2], "real", job, _peers(read, file, name), (1,))
+
+
+def writers():
+    for suffix, name in _files():
+        if suffix in WRITABLE:
+            yield Row(suffix, SIZES[name], Job(write, (None, suffix, name)), _peers(write, suffix, name))
+
+
+def converting():
+    for suffix in VOLUMES:
+        out = suffix if suffix in WRITABLE else ".nii"
+        plain = {"the same with .nii": command(threshold, ".nii", ".nii")}
+        yield Row(f"extract: {suffix} to {out}", SIZES["ct"], command(threshold, suffix, out), plain)
+    for suffix in GRAPHS:
+        if suffix in WRITABLE:
+            plain = {"the same with .obj": command(thin, ".obj")}
+            yield Row(
+                f"extract: to {suffix}", label("network", LARGE["network"]), command(thin, suffix), plain
+            )
+        plain = {"the same with .obj": command(score, ".obj")}
+        yield Row(f"score: from {suffix}", SIZES["lattice"], command(score, suffix), plain)
+
+
+def read(peer, suffix, name, scale):
+    path = DATA / suffix if suffix in REAL else _file(suffix, name, scale)
+    return partial(PEERS[peer].read if peer else READERS[name], str(path))
+
+
+def write(peer, suffix, name, scale):
+    path, content = scratch() / f"written{suffix}", _content(name, scale)
+    if peer and name == "lattice":
+        return partial(PEERS[peer].write, str(path), read(peer, suffix, name, scale)())
+    if peer:
+        array = content.array.view(np.uint8) if name == "tree" else content.array
+        return partial(PEERS[peer].write, str(path), array)
+    if name == "lattice":
+        return partial(io.write_centerline, content, path, cut_loops=True)
+    return partial(io.write_volume, type(content)(content.array) if suffix == ".npy" else content, path)
+
+
+def make_wall(scale):
+    return partial(marching_cubes, np.pad(_content("tree", scale).array, 1), 0.5)
+
+
+def fill_wall(scale):
+    corners, faces, *_ = make_wall(scale)()
+    facets = np.zeros(len(faces), [("normal", "<f4", 3), ("corners", "<f4", (3, 3)), ("spare", "<u2")])
+    facets["corners"] = corners[faces]
+    path = scratch() / "wall.stl"
+    path.write_bytes(bytes(80) + len(faces).to_bytes(4, "little") + facets.tobytes())
+    return partial(io.read_mask, path, spacing=(1, 1, 1))
+
+
+def threshold(suffix, out, scale):
+    return Command(
+        "extract", _file(suffix, "ct", scale), "--method", "otsu", "--out", scratch() / f"mask{out}"
+    )
+
+
+def thin(suffix, scale):
+    mask = scene_file("network", LARGE["network"] * scale, "mask")
+    return Command("extract", mask, "--method", "lee", "--cut-loops", "--out", scratch() / f"found{suffix}")
+
+
+def score(suffix, scale):
+    return Command("score", _file(suffix, "lattice", scale), _file(".obj", "lattice", scale))
+
+
+def _files():
+    yield from (
+        (suffix, name) for suffix in VOLUMES for name in ("ct", "tree") if name == "ct" or suffix in WRITABLE
+    )
+    yield from ((suffix, "lattice") for suffix in GRAPHS)
+
+
+def _peers(prepare, suffix, name):
+    fitting = [key for key, peer in PEERS.items() if suffix.endswith(peer.suffixes)]
+    return {key: Job(prepare, (key, suffix, name)) for key in fitting}
+
+
+@cache
+def _content(name, scale):
+    if name == "lattice":
+        return inputs.lattice(round(NODES * scale), seed=7)
+    return inputs.ct(round(SLICES * scale)) if name == "ct" else scene(name, LARGE[name] * scale).mask
+
+
+@cache
+def _file(suffix, name, scale):
+    """Written by us if we can, and otherwise by a peer."""
+    if suffix in WRITABLE:
+        (writing := write(None, suffix, name, scale))()
+        return writing.args[1]
+    content, folder = _content(name, scale), scratch()
+    path = folder / f"written{suffix}"
+    if suffix == "TIFF slices":
+        for index, page in enumerate(content.array.T):
+            tifffile.imwrite(folder / f"{index:03}.tif", page)
+        return folder
+    if suffix == ".fcsv":
+        np.savetxt(path, content.points, "node,%.9g,%.9g,%.9g", header="columns = id,x,y,z")
+    elif suffix == ".ome.tif":
+        tifffile.imwrite(path, content.array.T, metadata={"axes": "ZYX"})
+    else:  # a DICOM file of many frames is written unsigned
+        SimpleITK.WriteImage(SimpleITK.GetImageFromArray((content.array.T + 1024).view(np.uint16)), path)
+    return path
