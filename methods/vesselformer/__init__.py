@@ -16,7 +16,6 @@ class VesselFormer(Learned[Centerline]):
     name = "vesselformer"
     note = "Reimplementation in which the image places the queries, unless they are set to learned."
     presets = ("small", "paper")
-    design = ("queries",)
 
     queries: Literal["placed", "learned"] = "placed"
     """`learned` is the published design, which needs far more training than minutes on a CPU."""

@@ -94,7 +94,7 @@ class GraphNetwork(Network[Centerline]):
         if matched.any():
             true_positions = self.tensor(line.points[targets.nodes[matched]])
             terms["node"] = functional.l1_loss(graph.positions[np.flatnonzero(matched)], true_positions)
-        pairs = graph.pairs.cpu().numpy()
+        pairs = on_host(graph.pairs)
         linked = targets.linked[tuple(pairs.T)]
         if len(both := np.flatnonzero(matched[pairs].all(axis=1))):
             terms["edge"] = entropy(graph.edge_logits[both], self.tensor(linked[both]))

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 import torch
+from scipy.spatial import KDTree
 from torch import Tensor, nn
 from torch.nn import functional
 
@@ -16,8 +17,11 @@ from centerbench.learning.schedule import SMALL
 from centerbench.learning.tiling import Tile, tiles
 
 from .graphs import PAPER_SCHEDULE, SIZES, Graph, GraphNetwork, both_orders, on_host, weighted_sum
-from .targets import match, peaks
+from .targets import match
 
+QUERY_GAP = 3.0
+"""Queries start more than this many voxels apart."""
+LEAST_PROBABILITY = 0.03
 LONGEST_EDGE = 9.0  # voxels
 LONGEST_SHIFT = 1.0  # of a node from its query, along each axis
 PROBES = 6
@@ -86,6 +90,19 @@ class GraphTransformer(GraphNetwork):
         shape = torch.cat([fixed[second] - fixed[first], lengths, detour.clamp(max=6)], dim=1) / 3
         evidence = [_probe(probability, fixed[first], fixed[second]), shape]
         return Graph(nodes[:, 0], positions, pairs, *self._edges(tokens, pairs, evidence))
+
+
+def peaks(probability: Array) -> Array:
+    """The likeliest voxels that keep `QUERY_GAP` from each other, at most one for every 400 voxels."""
+    most = max(probability.size // 400, 16)
+    voxels = np.argwhere(probability > LEAST_PROBABILITY)
+    voxels = voxels[np.argsort(-probability[tuple(voxels.T)], kind="stable")[: 12 * most]]
+    covered, chosen = np.zeros(len(voxels), bool), []
+    for index, near in enumerate(KDTree(voxels).query_ball_point(voxels, QUERY_GAP)):
+        if not covered[index]:
+            chosen.append(index)
+            covered[near] = True
+    return voxels[chosen[:most]]
 
 
 def _probe(probability: Tensor, start: Tensor, end: Tensor) -> Tensor:

@@ -1,4 +1,4 @@
-"""Where queries start, and what each one should say."""
+"""What each query should say: its node of the reference, and its edges."""
 
 from dataclasses import dataclass
 
@@ -6,33 +6,16 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import dijkstra
-from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
 
 from centerbench import Centerline
 from centerbench.core.volume import Array
 from centerbench.geometry.branches import branches
 
-QUERY_GAP = 3.0
-"""Queries start more than this many voxels apart."""
-LEAST_PROBABILITY = 0.03
 REACH = 3.0
 """A query matches no reference point beyond this L1 distance."""
 STRAIGHT = 1.0
 """Between two corners, a branch stays within this many voxels of a straight edge."""
-
-
-def peaks(probability: Array) -> Array:
-    """The likeliest voxels that keep `QUERY_GAP` from each other, at most one for every 400 voxels."""
-    most = max(probability.size // 400, 16)
-    voxels = np.argwhere(probability > LEAST_PROBABILITY)
-    voxels = voxels[np.argsort(-probability[tuple(voxels.T)], kind="stable")[: 12 * most]]
-    covered, chosen = np.zeros(len(voxels), bool), []
-    for index, near in enumerate(KDTree(voxels).query_ball_point(voxels, QUERY_GAP)):
-        if not covered[index]:
-            chosen.append(index)
-            covered[near] = True
-    return voxels[chosen[:most]]
 
 
 @dataclass(frozen=True, eq=False)

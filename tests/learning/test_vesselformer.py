@@ -8,9 +8,9 @@ from centerbench.geometry.raster import draw_array
 from centerbench.learning.examples import Example
 from centerbench.learning.state import State
 from centerbench.methods.vesselformer.learned import LearnedQueries, cube_giou
-from centerbench.methods.vesselformer.placed import GraphTransformer
+from centerbench.methods.vesselformer.placed import QUERY_GAP, GraphTransformer, peaks
 from centerbench.methods.vesselformer.stitching import stitch
-from centerbench.methods.vesselformer.targets import QUERY_GAP, corners, match, match_corners, peaks
+from centerbench.methods.vesselformer.targets import corners, match, match_corners
 
 
 def path(points, radius=1.0):
