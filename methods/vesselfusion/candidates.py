@@ -16,7 +16,7 @@ from torch import Tensor, nn
 from centerbench.core.training import Preset
 from centerbench.learning.network import voxel_loss
 
-from .codes import Code, Plain
+from .codes import Code
 from .layers import WIDTH, encoder, in_bf16
 from .network import ROWS, Diffusion
 from .regions import Region
@@ -59,9 +59,8 @@ class Candidates:
 
 
 class Denoiser(nn.Module):
-    def __init__(self, code: Code) -> None:
+    def __init__(self, size: int) -> None:
         super().__init__()
-        size, self.exact_gradient = code.size, isinstance(code, Plain)
         self.embed = nn.Linear(2 * size + 3, WIDTH)
         self.mix = encoder()
         self.key = nn.Linear(WIDTH, KEY)
@@ -76,7 +75,7 @@ class Denoiser(nn.Module):
         query = torch.cat([-level / 2, rows * signal.sqrt()], dim=2) / (1 - signal)
         keys = torch.cat([codes.square().sum(dim=1, keepdim=True), codes], dim=1)
 
-        likelihood = self._exp(query @ keys.T)
+        likelihood = _exp(query @ keys.T)
         # Training has no earlier step to start from.
         demand = candidates.balance(likelihood, memory, 4 * PASSES if self.training else PASSES)
         weights = candidates.weights(demand)
@@ -88,21 +87,11 @@ class Denoiser(nn.Module):
         facts = torch.cat([rows, guess, crowding, level, level.sqrt()], dim=2)
         correction = self.query(in_bf16(self.mix, self.embed(facts) + features))
         query = nn.functional.pad(query, (0, KEY)) + nn.functional.pad(correction, (1, 0))
-        likelihood = self._exp(query @ torch.cat([keys, self.key(candidates.features)], dim=1).T)
+        likelihood = _exp(query @ torch.cat([keys, self.key(candidates.features)], dim=1).T)
         demand = candidates.balance(likelihood, demand, PASSES)
         if not self.training:
             memory.copy_(demand)
         return _mean(codes, likelihood, candidates.weights(demand))
-
-    def _exp(self, logits: Tensor) -> Tensor:
-        """In place, up to a factor for each row. Floored, as denormal numbers slow a CPU many times over.
-
-        The floor moves with the row's maximum. A gradient that leaves this out promises a gain from raising
-        all logits above the floor. Plain codes chase that without end; the others learn in spite of it.
-        """
-        exact = self.training and self.exact_gradient
-        highest = logits.max(dim=-1).values if exact else logits.detach().amax(dim=-1)
-        return logits.sub_(highest[..., None]).clamp_(min=-25).exp_()
 
 
 class CandidateDiffusion(Diffusion):
@@ -111,7 +100,7 @@ class CandidateDiffusion(Diffusion):
 
     def __init__(self, code: Code, sampler: Sampler, preset: Preset) -> None:
         super().__init__(code, sampler, preset)
-        self.denoiser = Denoiser(code)
+        self.denoiser = Denoiser(code.size)
         self.padding_features = nn.Parameter(torch.zeros(1, WIDTH))
 
     def image_loss(self, logits: Tensor, targets: Tensor) -> Tensor:
@@ -166,6 +155,16 @@ def _floor(log_odds: Tensor) -> float:
     ranks = (max(int(share * log_odds.numel()), ROWS) for share in (DOUBTFUL_SHARE, MOST_SHARE))
     doubtful, most = (float(possible[rank]) if rank < len(possible) else LEAST_LOG_ODDS for rank in ranks)
     return max(min(doubtful, 0), most)
+
+
+def _exp(logits: Tensor) -> Tensor:
+    """In place, up to a factor for each row. Floored, because denormal numbers slow a CPU many times over.
+
+    The floor moves with the row's maximum, so the gradient must pass through that too. `amax` is the quicker,
+    but its gradient needs the logits that are overwritten here.
+    """
+    highest = logits.max(dim=-1).values if logits.requires_grad else logits.amax(dim=-1)
+    return logits.sub_(highest[..., None]).clamp_(min=-25).exp_()
 
 
 def _mean(values: Tensor, likelihood: Tensor, weights: Tensor) -> Tensor:

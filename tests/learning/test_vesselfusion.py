@@ -31,7 +31,9 @@ def randn(*shape):
 
 def untrained(voxels, odds, exclusive, samples, code=C2F):
     candidates = Candidates(code.encode(voxels), torch.zeros(len(voxels), WIDTH), 1 / odds, exclusive)
-    return partial(Denoiser(code).eval(), candidates=candidates, memory=torch.ones(samples, 1, len(odds)))
+    return partial(
+        Denoiser(code.size).eval(), candidates=candidates, memory=torch.ones(samples, 1, len(odds))
+    )
 
 
 @cache
@@ -175,9 +177,9 @@ def test_every_design_learns_from_dense_and_empty_patches(design, preset, shape)
     assert ("backbone.head.weight" in gradients) == ("denoiser" not in design)  # the voxel loss
 
 
-def test_plain_codes_have_the_true_gradient_where_crowded_rows_meet_the_floor():
+def test_the_gradient_is_true_where_crowded_rows_meet_the_floor():
     code, voxels = CODES["plain"], VOXELS[[0, 1, 3]]
-    denoiser, ones = Denoiser(code), torch.ones(3)
+    denoiser, ones = Denoiser(code.size), torch.ones(3)
     candidates = Candidates(code.encode(voxels), torch.zeros(3, WIDTH), ones / 1e3, ones)
     rows = code.encode(voxels[[0] * 12])
     estimate = denoiser(rows[None], torch.tensor(0.99), candidates, torch.ones(1, 1, 3))[0]

@@ -81,9 +81,7 @@ def _ablation_claims(folder: Path) -> Iterator[Claim]:
     yield Claim(
         "Coarse-to-fine codes help recall",
         "Table 2: without voting, the codes raise recall at R = 1 from 0.300 to 0.612, and precision less.",
-        reading.format("precision", "there is voting")
-        + " With plain codes our Transformer trains badly and spoils an attention that works without it, so "
-        "the gain may be particular to our denoiser.",
+        reading.format("precision", "there is voting"),
         scores,
         checks(RECALL, PRECISION, codes, votes),
     )
