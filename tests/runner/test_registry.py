@@ -122,6 +122,10 @@ def test_the_libraries_of_a_plugin_are_named_as_pip_names_them():
     assert libraries["scikit-image"] == version("scikit-image")
 
 
+def test_the_source_of_a_data_folder_covers_the_readers_that_are_imported_by_name():
+    assert {"nibabel", "tifffile"} <= source_of(TOYS.find("datasets", "folder")).libraries.keys()
+
+
 def test_a_data_set_that_was_edited_after_its_import_is_refused(tmp_path, monkeypatch):
     """Its old code would make the cases, and they would be stored under the key of the new."""
     (tmp_path / "installed.py").write_text("from centerbench.datasets.coronary import Coronary\n")

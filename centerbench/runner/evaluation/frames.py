@@ -4,7 +4,6 @@ import logging
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from centerbench.core.centerline import Centerline
 from centerbench.core.errors import InputError
@@ -15,9 +14,6 @@ from centerbench.io.centerlines import skeleton_graph
 from centerbench.io.paths import is_voxels
 from centerbench.io.volumes import is_bare, read_grid
 from centerbench.io.volumes.parts import open_mask
-
-if TYPE_CHECKING:
-    pass
 
 logger = logging.getLogger(__name__)
 

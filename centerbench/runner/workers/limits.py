@@ -6,15 +6,11 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import psutil
 
 from centerbench.core.errors import InputError
 from centerbench.runner.options import check_positive
-
-if TYPE_CHECKING:  # `--jobs 0` works without Pebble
-    pass
 
 MEMORY_SHARE = 0.8
 """What the workers may take, by default, of the memory that there is."""
