@@ -49,18 +49,30 @@ def _open_rays(walls: Array, spacing: Array, reach: float) -> Array:
     padded = np.ascontiguousarray(np.pad(walls, margins[:, None], "reflect"))
     first = int(margins @ padded.strides)
     count = np.full(walls.shape, 26, np.uint8)
+    bits = np.packbits(padded, bitorder="little")
+    words = np.pad(bits, (0, -len(bits) % 8)).view("<u8")
     for direction in np.array(list(product((-1, 0, 1), repeat=3)))[14:]:
-        steps = min(int(reach / np.linalg.norm(direction * spacing)), *margins[direction != 0])
+        steps = int(min(reach / np.linalg.norm(direction * spacing), *margins[direction != 0]))
         stride = abs(int(direction @ padded.strides))
-        # Each round doubles the stretch ahead that a voxel knows about.
-        ahead, known = padded.ravel(), 1
-        while known <= steps:
-            extra = min(known, steps + 1 - known)
-            ahead, known = ahead[: -extra * stride] | ahead[extra * stride :], known + extra
+        ahead = np.unpackbits(_within_steps(words, stride, steps).view(np.uint8), bitorder="little")
         # The ray backwards from a voxel is the ray forwards from `steps` before it.
         for start in (first, first - steps * stride):
             count -= np.ndarray(walls.shape, np.uint8, ahead, start, padded.strides)
     return count
+
+
+def _within_steps(words: Array, stride: int, steps: int) -> Array:
+    """For each bit of 64-bit words, whether it is set or one up to `steps` strides ahead is."""
+    ahead, known = words.copy(), 1
+    # Each round doubles the stretch ahead that a bit knows about.
+    while known <= steps:
+        extra = min(known, steps + 1 - known)
+        whole, part = divmod(extra * stride, 64)
+        shifted = ahead[whole:] >> part
+        shifted[:-1] |= ahead[whole + 1 :] << (64 - part)  # NumPy shifts by 64 give 0
+        ahead[: len(shifted)] |= shifted
+        known += extra
+    return ahead
 
 
 def _sealed(walls: Array) -> Array:
@@ -79,13 +91,18 @@ def _lined(pockets: Array, walls: Array, spacing: Array, share: float) -> Array:
     """The pockets of whose surface at least `share` is wall. A loop's hole is open on two sides."""
     from scipy.ndimage import label
 
+    from centerbench.core.voxel_graph import nonzero_voxels
+
+    voxels = nonzero_voxels(pockets)
     labels, count = label(pockets)
-    pocket = labels[pockets]
+    pocket = labels[tuple(voxels.T)]
+    del labels
     surface, lining = np.zeros((2, count + 1))
     kinds = np.pad(walls + np.uint8(2) * pockets, 1)  # 0 is open, 1 wall and 2 pocket
-    voxels = np.argwhere(pockets) + 1
     for axis, step in product(range(3), (-1, 1)):
-        beside = kinds[tuple((voxels + step * np.eye(3, dtype=np.int64)[axis]).T)]
+        beside = kinds[tuple((voxels + 1 + step * np.eye(3, dtype=np.int64)[axis]).T)]
         surface += np.bincount(pocket, beside < 2, count + 1) / spacing[axis]
         lining += np.bincount(pocket, beside == 1, count + 1) / spacing[axis]
-    return pockets & (lining >= share * surface)[labels]
+    lined = np.zeros_like(pockets)
+    lined[tuple(voxels.T)] = (lining >= share * surface)[pocket]
+    return lined

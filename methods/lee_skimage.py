@@ -15,8 +15,12 @@ class LeeSkimage(Method[Mask, Centerline]):
         from skimage.morphology import skeletonize
 
         from centerbench.core.voxel_graph import nonzero_voxels
+        from centerbench.geometry.boxes import corner
         from centerbench.geometry.runs import Runs
         from centerbench.geometry.skeleton import voxel_centerline
 
-        voxels = nonzero_voxels(skeletonize(mask.array, method="lee"))
-        return voxel_centerline(voxels, Runs.of(mask.array), mask.grid)
+        runs = Runs.of(mask.array)
+        # Cropping changes only the time. Its margin keeps scikit-image from taking a flat mask for a picture.
+        box = runs.surroundings()
+        voxels = nonzero_voxels(skeletonize(mask.array[box], method="lee")) + corner(box)
+        return voxel_centerline(voxels, runs, mask.grid)

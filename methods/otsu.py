@@ -11,6 +11,7 @@ from centerbench.geometry.intensity import value_range
 from centerbench.geometry.limits import check_limits
 
 MAX_BINS = 2**16
+_BATCH = 2**17
 Span = tuple[np.float64, np.float64] | Array
 
 
@@ -59,15 +60,25 @@ class Otsu(Method[Volume, Mask]):
 
     def _counts(self, part: Array, span: Span) -> Array:
         low, high = span
-        return (
-            np.histogram(part.ravel("K"), self.bins, (low, high))[0]
-            if low < high
-            else np.zeros(self.bins, int)
-        )
+        if low >= high:
+            return np.zeros(self.bins, int)
+        values, weights = part.ravel("K"), None
+        if part.dtype.kind in "iu" and part.itemsize <= 2 and high - low < part.size / 4:
+            values, weights = np.arange(low, high + 1), _tally(values, int(low), int(high))
+        return np.histogram(values, self.bins, (low, high), weights=weights)[0]
 
     def _vessels(self, parts: list[Array], cuts: list[np.float64], dark: bool) -> Array:
         masks = [part < cut if dark else part >= cut for part, cut in zip(parts, cuts, strict=True)]
         return np.stack(masks, axis=2) if self.per_slice else masks[0]
+
+
+def _tally(values: Array, low: int, high: int) -> Array:
+    """How often each whole number occurs. Counting is several times faster than binning."""
+    counts = np.zeros(high + 1 - low, np.int64)
+    for start in range(0, len(values), _BATCH):
+        offsets = np.subtract(values[start : start + _BATCH], low, dtype=np.intp)
+        counts += np.bincount(offsets, minlength=len(counts))
+    return counts
 
 
 def _cut(counts: Array, span: Span) -> np.float64:

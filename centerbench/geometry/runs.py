@@ -86,6 +86,11 @@ class Runs:
         low = [planes[0], rows.min(), self.spans[:, 0].min()]
         return np.array(low), np.array([planes[-1] + 1, rows.max() + 1, self.spans[:, 1].max()])
 
+    def surroundings(self) -> Box:
+        """The part of the array that holds its voxels, and one voxel more where there is room."""
+        low, high = (bound[np.argsort(self.axes)] for bound in self.box())
+        return tuple(map(slice, np.maximum(low - 1, 0), high + 1))
+
     def to_array(self) -> Array:
         stored = np.zeros(self.shape, bool)
         _decode(self.first, self.spans, stored.reshape(-1, self.shape[2]))

@@ -7,6 +7,7 @@ import numpy as np
 
 from centerbench.core.centerline import Centerline
 from centerbench.core.volume import Array, Grid, Mask
+from centerbench.geometry.boxes import corner
 from centerbench.geometry.runs import Runs
 
 
@@ -27,10 +28,8 @@ class Solid:
     @classmethod
     def of(cls, mask: Mask) -> "Solid":
         runs = Runs.of(mask.array).filled()
-        low, high = (bound[np.argsort(runs.axes)] for bound in runs.box())
-        low = np.maximum(low - 1, 0)
-        array = np.ascontiguousarray(runs.to_array()[tuple(map(slice, low, high + 1))])
-        return cls(array, low, runs, mask.grid)
+        box = runs.surroundings()
+        return cls(np.ascontiguousarray(runs.to_array()[box]), np.array(corner(box)), runs, mask.grid)
 
     @cached_property
     def sides(self) -> Array:

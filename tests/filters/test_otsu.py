@@ -36,6 +36,13 @@ def test_constant_image_has_no_vessels(dark, per_slice):
     assert not Otsu(per_slice)(Volume(np.full((4, 4, 4), 7.0), dark=dark)).array.any()
 
 
+@pytest.mark.parametrize("dtype", [np.int8, np.uint8, np.int16, np.uint16])
+def test_whole_numbers_are_cut_where_their_floats_are(dtype):
+    low, high = np.iinfo(dtype).min, np.iinfo(dtype).max
+    array, otsu = np.random.default_rng(0).triangular(low, low + 9, high, (70, 70, 70)).round(), Otsu(bins=99)
+    assert np.array_equal(otsu(Volume(array.astype(dtype))).array, otsu(Volume(array)).array)
+
+
 def test_per_slice_follows_fading():
     truth = np.zeros((8, 8, 6), bool)
     truth[3:5, 3:5] = True

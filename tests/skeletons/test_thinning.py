@@ -16,6 +16,7 @@ from centerbench.geometry.simple_voxels import is_simple
 from centerbench.geometry.skeleton import thin_centerline, thin_mask
 from centerbench.geometry.tubes import tube_mask
 from centerbench.methods.lee import Lee
+from centerbench.methods.lee_skimage import LeeSkimage
 from centerbench.methods.palagyi import Palagyi
 
 THINNINGS = pytest.mark.parametrize("method", [Lee(), Palagyi()], ids=["lee", "palagyi"])
@@ -99,6 +100,15 @@ def test_memory_order_changes_nothing(method, seed, axes):
     first, second = (method(Mask(each, sheared(seed))) for each in (array, stored))
     assert np.array_equal(first.points, second.points)
     assert first.radii == pytest.approx(second.radii)
+
+
+@given(SEEDS)
+def test_cropping_leaves_the_skeleton_of_scikit_image_alone(seed):
+    from skimage.morphology import skeletonize
+
+    rng = np.random.default_rng(seed)
+    array = np.pad(rng.random(rng.choice([1, 2, 9], 3)) < 0.8, rng.integers(0, 3, (3, 2)))
+    assert np.array_equal(LeeSkimage()(Mask(array)).points, np.argwhere(skeletonize(array, method="lee")))
 
 
 @given(SEEDS)
