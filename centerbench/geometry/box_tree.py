@@ -7,6 +7,7 @@ from centerbench.core.volume import Array
 
 _LEAF = 6
 _GROUP = 16
+_DEEPEST = 64
 _PARALLEL = np.cos(np.radians(10))
 
 
@@ -77,11 +78,21 @@ def _to_piece(pieces: Array, i: int, x: float, y: float, z: float) -> tuple[floa
 def nearest(pieces: Array, boxes: Array, links: Array, points: Array) -> tuple[Array, Array, Array]:
     distances, found, shares = np.empty(len(points)), np.empty(len(points), np.int64), np.empty(len(points))
     stack, bounds = np.empty(len(links), np.int64), np.empty(len(links))
-    piece = 0
+    # `path` leads down from the root, and all outside `path[level]` is at least `clear[level]` from the last
+    # point. Points mostly come in order along a curve, so a search can start low on the path.
+    path, clear = np.zeros(_DEEPEST, np.int64), np.full(_DEEPEST, np.inf)
+    piece = depth = 0
     for n in range(len(points)):
         x, y, z = points[n, 0], points[n, 1], points[n, 2]
         best, foot = _to_piece(pieces, piece, x, y, z)  # the last point's answer prunes most boxes
-        stack[0], bounds[0], size = 0, 0.0, 1
+        u, v, w = x - points[n - 1, 0], y - points[n - 1, 1], z - points[n - 1, 2]
+        moved = np.sqrt(u * u + v * v + w * w)
+        needed = (moved + np.sqrt(best)) * (1 + 1e-6)
+        while depth and clear[depth] <= needed:
+            depth -= 1
+        for level in range(1, depth + 1):
+            clear[level] -= moved
+        stack[0], bounds[0], size = path[depth], 0.0, 1
         while size:
             size -= 1
             if bounds[size] >= best:
@@ -92,6 +103,9 @@ def nearest(pieces: Array, boxes: Array, links: Array, points: Array) -> tuple[A
                 first, second = _to_box(boxes, child, x, y, z), _to_box(boxes, child + 1, x, y, z)
                 stack[size], bounds[size] = child + (first < second), max(first, second)
                 stack[size + 1], bounds[size + 1] = child + (first >= second), min(first, second)
+                if box == path[depth] and depth + 1 < _DEEPEST:
+                    depth += 1
+                    path[depth], clear[depth] = stack[size + 1], min(clear[depth - 1], np.sqrt(bounds[size]))
                 size += 2
                 continue
             for i in range(links[box, 0], links[box, 1]):

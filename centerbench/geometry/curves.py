@@ -184,5 +184,7 @@ _SHARED: WeakKeyDictionary[Comparison, CurvePair] = WeakKeyDictionary()
 def sum_by_pair(first: Array, second: Array, weights: Array) -> tuple[Array, Array, Array]:
     """The distinct pairs of two lists of labels ≥ 0, and the weight that each pair has in all."""
     width = second.max(initial=0) + 1
-    keys, pair = np.unique(first * width + second, return_inverse=True)
-    return keys // width, keys % width, np.bincount(pair, weights, len(keys))
+    keys = first * width + second
+    fresh = np.diff(keys, prepend=-1) != 0  # samples in a row mostly share a pair, which is then sorted once
+    keys, pair = np.unique(keys[fresh], return_inverse=True)
+    return keys // width, keys % width, np.bincount(pair[np.cumsum(fresh) - 1], weights, len(keys))

@@ -22,6 +22,15 @@ def test_distances_against_every_segment_in_turn(seed, count, on_lattice):
     )
 
 
+@given(st.integers(0, 2**32 - 1))
+def test_distances_from_points_that_follow_a_curve(seed):
+    rng = np.random.default_rng(seed)
+    nodes = rng.normal(size=(300, 3)).cumsum(axis=0)
+    graph = Centerline(nodes, np.c_[:299, 1:300])
+    points = nodes[150] + rng.normal(0, 0.3, (300, 3)).cumsum(axis=0)
+    assert np.allclose(distance_to(points, graph), plain_distances(points, graph))
+
+
 def test_empty_input():
     assert distance_to(np.zeros((1, 3)), Centerline()).tolist() == [np.inf]
     assert distance_to(np.zeros((0, 3)), line(0, 1)).shape == (0,)
