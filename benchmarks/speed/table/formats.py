@@ -226,7 +226,9 @@ def _file(suffix, name, scale):
             tifffile.imwrite(folder / f"{index:03}.tif", page)
         return folder
     if suffix == ".fcsv":
-        np.savetxt(path, content.points, "node,%.9g,%.9g,%.9g", header="columns = id,x,y,z")
+        np.savetxt(
+            path, content.points, "node,%.9g,%.9g,%.9g", header="CoordinateSystem = LPS\ncolumns = id,x,y,z"
+        )
     elif suffix == ".ome.tif":
         tifffile.imwrite(path, content.array.T, metadata={"axes": "ZYX"})
     else:  # a DICOM file of many frames is written unsigned

@@ -14,6 +14,7 @@ from centerbench.io import write_volume
 
 from .timing import scratch
 
+LISTED = centerbench.list_plugins()
 DATA = Path(folder) if (folder := os.environ.get("CENTERBENCH_TEST_DATA")) else None
 NO_DATA = "CENTERBENCH_TEST_DATA does not name the folder of real files"
 SMALL = {"tree": 250_000, "network": 250_000, "real": 250_000}
