@@ -6,8 +6,8 @@ import numpy as np
 
 from centerbench import Centerline, Grid
 from centerbench.core.volume import Array
-from centerbench.geometry.network import Anatomy
 from centerbench.phantoms.microvascular import Microvascular
+from centerbench.phantoms.network import Anatomy
 
 _BLUR = 10.0  # σ in µm, for a resolution (full width at half maximum) of 24 µm
 

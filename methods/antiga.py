@@ -6,8 +6,8 @@ from typing import ClassVar
 import numpy as np
 
 from centerbench import Centerline, InputError, Mask, Method, Range
+from centerbench.core.limits import check_limits
 from centerbench.core.volume import Array
-from centerbench.geometry.limits import check_limits
 
 MAX_POINTS = 1_200_000
 _DUST = 4  # voxels: a piece this small has no Voronoi diagram worth tracing

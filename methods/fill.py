@@ -6,8 +6,8 @@ from itertools import product
 import numpy as np
 
 from centerbench import InputError, Mask, Method
+from centerbench.core.limits import check_limits
 from centerbench.core.volume import Array
-from centerbench.geometry.limits import check_limits
 from centerbench.geometry.vesselness import voxel_width
 
 DEFAULT_REACH, MAX_REACH = 32, 256  # in voxel widths

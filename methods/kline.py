@@ -6,7 +6,7 @@ from typing import ClassVar
 import numpy as np
 
 from centerbench import Centerline, Mask, Method, Range
-from centerbench.geometry.limits import check_limits
+from centerbench.core.limits import check_limits
 
 
 @dataclass(frozen=True)

@@ -6,9 +6,9 @@ import numpy as np
 
 from centerbench import Mask, Method, Volume
 from centerbench.blocks.volume import Block, BlockVolume
+from centerbench.core.limits import check_limits
 from centerbench.core.volume import Array
 from centerbench.geometry.intensity import value_range
-from centerbench.geometry.limits import check_limits
 
 MAX_BINS = 2**16
 _BATCH = 2**17

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 from centerbench import Centerline, Method, Range
-from centerbench.geometry.limits import check_limits
+from centerbench.core.limits import check_limits
 
 
 @dataclass(frozen=True)

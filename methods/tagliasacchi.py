@@ -8,8 +8,8 @@ import numpy as np
 
 from centerbench import Centerline, Context, InputError, Mask, Method, Range
 from centerbench.core.errors import require
+from centerbench.core.limits import check_limits
 from centerbench.core.volume import Array
-from centerbench.geometry.limits import check_limits
 
 MAX_POINTS = 800_000
 BEND = 80  # degrees

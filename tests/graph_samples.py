@@ -6,6 +6,7 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from centerbench import Centerline, Comparison
+from centerbench.geometry.distance import SegmentTree, interpolate, segments, spread
 from centerbench.registry.plugins import Registry
 
 FAMILIES = [family() for family in Registry().load_all("metrics").values()]
@@ -101,3 +102,15 @@ def even_points(graph, count):
     edge = np.searchsorted(filled, marks)
     start, end = graph.points[graph.edges[edge].T]
     return end + ((filled[edge] - marks) / graph.edge_lengths[edge])[:, None] * (start - end)
+
+
+def distance_to(points, centerline):
+    return SegmentTree.of(centerline.points, segments(centerline)).nearest(points)[0]
+
+
+def samples(centerline, step):
+    """Points at most `step` apart along the graph, the length that each stands for, and their radii."""
+    pairs = segments(centerline)
+    segment, along, weights = spread(centerline, pairs, step, lone=step)
+    radii = None if centerline.radii is None else interpolate(centerline.radii, pairs, segment, along)
+    return interpolate(centerline.points, pairs, segment, along), weights, radii

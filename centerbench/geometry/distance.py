@@ -11,22 +11,6 @@ from centerbench.geometry import box_tree
 _SPARE_PIECES = 1_000_000
 
 
-def distance_to(points: Array, centerline: Centerline) -> Array:
-    """Each of (N, 3) points' distance to the nearest edge or lone node; `inf` if the graph is empty."""
-    return SegmentTree.of(centerline.points, segments(centerline)).nearest(points)[0]
-
-
-def samples(centerline: Centerline, step: float) -> tuple[Array, Array, Array | None]:
-    """Points at most `step` apart along the graph, the length that each stands for, and their radii.
-
-    A lone node stands for the length `step`.
-    """
-    pairs = segments(centerline)
-    segment, along, weights = spread(centerline, pairs, step, lone=step)
-    radii = None if centerline.radii is None else interpolate(centerline.radii, pairs, segment, along)
-    return interpolate(centerline.points, pairs, segment, along), weights, radii
-
-
 def segments(centerline: Centerline) -> Array:
     """The edges, followed by a pair (i, i) for each piece of the graph that is a single point."""
     lengths = centerline.edge_lengths

@@ -17,6 +17,7 @@ from centerbench.core.volume import Array
 from centerbench.geometry.branches import piece_lengths
 from centerbench.geometry.evidence import NODE_GAP, Evidence, outer
 from centerbench.geometry.paths import Forest, symmetric
+from centerbench.geometry.run_pieces import root
 from centerbench.geometry.tidying import smoothed, spur_nodes
 
 STRIDE = 2 * NODE_GAP
@@ -119,7 +120,7 @@ def _take(points: Array, radii: Array, edges: Array, offers: Array, costs: Array
         a, b, cost = path[0], path[-1], costs[offer]
         if max(degree[a], degree[b]) == _MOST_ARMS or (cost > CHEAP and min(degree[a], degree[b]) > 1):
             continue
-        first, second = _find(head, a), _find(head, b)
+        first, second = root(head, a), root(head, b)
         if first == second:
             way = max(SHORTEST_LOOP + 3 * max(radii[a], radii[b]), 4 * _length(points, a, b))
             if _within(points, arms, degree, distances, a, b, way):
@@ -147,19 +148,11 @@ def _length(points: Array, a: int, b: int) -> float:
 
 
 @njit(cache=True)
-def _find(head: Array, node: int) -> int:
-    while head[node] != node:
-        head[node] = head[head[node]]
-        node = head[node]
-    return node
-
-
-@njit(cache=True)
 def _add(points: Array, arms: Array, degree: Array, head: Array, extent: Array, a: int, b: int) -> None:
     arms[a, degree[a]], arms[b, degree[b]] = b, a
     degree[a] += 1
     degree[b] += 1
-    first, second = _find(head, a), _find(head, b)
+    first, second = root(head, a), root(head, b)
     extent[first] += _length(points, a, b) + (extent[second] if first != second else 0)
     head[second] = first
 

@@ -12,7 +12,7 @@ from centerbench.core.centerline import Centerline
 from centerbench.core.dataset import Case, Dataset, DatasetInfo, Split
 from centerbench.core.errors import InputError
 from centerbench.core.volume import Array, Grid, Mask, Volume
-from centerbench.geometry.network import Anatomy, grow_network
+from centerbench.phantoms.network import Anatomy, grow_network
 
 VERSION = "1"
 """Raise it with any change to what a seed gives."""

@@ -8,7 +8,7 @@ import numpy as np
 from centerbench.core.centerline import Centerline
 from centerbench.core.metric import harmonic_mean
 from centerbench.core.volume import Array
-from centerbench.geometry.curves import Curve, Samples
+from centerbench.geometry.curves import SLACK, Curve, Samples
 from centerbench.geometry.units import in_unit
 from centerbench.report import drawing, prose
 from centerbench.report.agreement import few_samples
@@ -98,7 +98,7 @@ def recall_by_radius(measured: Measured) -> tuple[Array, Array]:
 
 def _within(samples: Samples, other: Curve) -> Array:
     """(MULTIPLES, samples). Voxel skeletons often lie exactly that far apart, hence the slack."""
-    return other.nearest(samples.points).distances <= MULTIPLES[:, None] * other.tolerance * (1 + 1e-6)
+    return other.nearest(samples.points).distances <= MULTIPLES[:, None] * other.tolerance * SLACK
 
 
 def _lines(board: Board, x: Array, ys: Array, x_label: str, y_label: str) -> bytes:

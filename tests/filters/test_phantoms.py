@@ -12,8 +12,8 @@ from centerbench import Grid, InputError
 from centerbench.datasets.kesm import Kesm
 from centerbench.datasets.lsfm import Lsfm
 from centerbench.datasets.microct import Microct
-from centerbench.geometry.network import Anatomy, grow_network
 from centerbench.geometry.tubes import tube_mask, wall_distance
+from centerbench.phantoms.network import Anatomy, grow_network
 from centerbench.phantoms.painting import interpolated
 
 # Of the first validation case: Betti numbers; length, mask voxels, mean inside, mean and SD outside.

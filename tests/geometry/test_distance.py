@@ -1,11 +1,11 @@
 import numpy as np
 import pytest
-from graph_samples import line, plain_distances, together
+from graph_samples import distance_to, line, plain_distances, samples, together
 from hypothesis import given
 from hypothesis import strategies as st
 
 from centerbench import Centerline
-from centerbench.geometry.distance import SegmentTree, distance_to, interpolate, samples, segments
+from centerbench.geometry.distance import SegmentTree, interpolate, segments
 
 
 @given(st.integers(0, 2**32 - 1), st.integers(1, 150), st.booleans())

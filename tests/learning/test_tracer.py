@@ -3,13 +3,13 @@ from functools import cache
 
 import numpy as np
 import pytest
+from graph_samples import distance_to, samples
 from scipy.ndimage import gaussian_filter
 
 from centerbench import Centerline, Context, Grid, InputError, Volume
 from centerbench.datasets.coronary import Coronary
 from centerbench.datasets.microct import Microct
 from centerbench.datasets.mixed import Mixed
-from centerbench.geometry.distance import distance_to, samples
 from centerbench.geometry.tubes import tube_mask
 from centerbench.methods.tracer import Tracer
 from centerbench.methods.tracer.intensity import compressed

@@ -75,12 +75,17 @@ class Planner:
         training = tuple(step.training for step in steps if step.training)
         methods = [stage.method for stage in pipeline.stages]
         names = [stage.plugin.name for stage in pipeline.stages]
+        notes = [
+            f"{name}: {method.note}" if len(names) > 1 else method.note
+            for name, method in zip(names, methods, strict=True)
+            if method.note
+        ]
         info = MethodInfo(
             pipeline.name,
             " Then: ".join(filter(None, (summary(type(method)) for method in methods))),
             pipeline.takes,
             pipeline.gives,
-            tuple(dict.fromkeys(method.note for method in methods if method.note)),
+            tuple(dict.fromkeys(notes)),
             training,
             ranked=not (pipeline.takes == "mask" and self.reference_method in names),
         )

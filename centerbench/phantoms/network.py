@@ -6,7 +6,6 @@ import numpy as np
 
 from centerbench.core.centerline import Centerline
 from centerbench.core.volume import Array, Grid
-from centerbench.geometry.branches import piece_lengths
 
 _MAX_DEGREE = 3
 _SHARPEST_FORK = np.cos(np.radians(70))
@@ -29,6 +28,8 @@ class Anatomy:
 
 def grow_network(anatomy: Anatomy, grid: Grid, rng: np.random.Generator) -> Centerline:
     """A network with radii that fills the box of the grid's voxel centres and ends only on its faces."""
+    from centerbench.geometry.branches import piece_lengths
+
     box = (np.array(grid.shape) - 1) * grid.spacing
     step = float(np.mean(anatomy.capillary))
     hubs, links, widths = _trunks(anatomy, box, rng)
@@ -46,6 +47,8 @@ def grow_network(anatomy: Anatomy, grid: Grid, rng: np.random.Generator) -> Cent
 
 def _trunks(anatomy: Anatomy, box: Array, rng: np.random.Generator) -> tuple[Array, Array, Array]:
     """Straight, tapering vessels across the box, as hubs, links and each link's radius."""
+    from scipy.spatial.distance import cdist
+
     hubs, links, widths = np.empty((0, 3)), np.empty((0, 2), np.int64), np.empty(0)
     along = np.arange(-np.linalg.norm(box), np.linalg.norm(box), 1.2 * anatomy.mesh)
     room = anatomy.trunk_share * box.prod()
@@ -55,8 +58,7 @@ def _trunks(anatomy: Anatomy, box: Array, rng: np.random.Generator) -> tuple[Arr
         line = line[_inside(line, box, 2 * anatomy.mesh)]
         radii = np.exp(rng.uniform(*np.log(anatomy.trunk))) * np.linspace(1.15, 0.85, len(line))
         volume = np.pi * (radii[_inside(line, box, 0)] ** 2).sum() * 1.2 * anatomy.mesh
-        crowded = (np.linalg.norm(hubs[:, None] - line, axis=2) < anatomy.mesh + 2 * radii).any()
-        if 0 < volume < room and not crowded:
+        if 0 < volume < room and (cdist(hubs, line) >= anatomy.mesh + 2 * radii).all():
             first = len(hubs) + np.arange(len(line) - 1)
             links = np.concatenate([links, np.stack([first, first + 1], axis=1)])
             hubs, widths = np.concatenate([hubs, line]), np.concatenate([widths, radii[1:]])
