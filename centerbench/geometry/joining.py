@@ -44,11 +44,11 @@ def join(evidence: Evidence, *, threshold: float, gap_cost: float) -> Centerline
     `gap_cost` is that of a unit of length with no evidence at all.
     """
     nodes = evidence.gathered()
-    links = _Links.of(nodes, threshold, gap_cost)
     graph = Centerline(nodes.points, radii=nodes.radii, confidence=nodes.probability)
     kept = nodes.probability >= threshold
     if not kept.any():
         return graph.select(kept)
+    links = _Links.of(nodes, threshold, gap_cost)
     for budget in (CHEAP, BUDGET):
         graph = replace(graph, edges=links.extend(graph, np.flatnonzero(kept), budget))
         kept = (kept | (graph.degrees > 0)) & ~spur_nodes(graph, SPUR_RADII, SHORTEST_SPUR)
