@@ -6,8 +6,7 @@ export OMP_NUM_THREADS=1
 
 centerbench() { "${PYTHON:-python}" -m benchmarks "$@"; }
 
-[ $# -gt 0 ] || set -- coronary ablation seeds robustness scaling microvascular \
-    vesselnn vesselnn-tracer survey voting claims
+[ $# -gt 0 ] || set -- coronary ablation seeds robustness scaling microvascular vesselnn survey voting claims
 for name; do
     options=() publishing=()
     case $name in
@@ -21,7 +20,7 @@ for name; do
         cp -r results/voting/{voting*,figures} leaderboards/voting
         continue
         ;;
-    vesselnn*) [ ! -d data/vesselnn ] || options=(--data data/vesselnn) ;;
+    vesselnn) [ ! -d data/vesselnn ] || options=(--data data/vesselnn) ;;
     survey)
         options=(--cases 2) publishing=(--no-images)
         [ ! -d data/vesselnn ] || options+=(--data data)
