@@ -5,6 +5,8 @@ import numpy as np
 from centerbench.core.errors import InputError
 from centerbench.core.volume import Array
 
+_STRIDE = 61
+
 
 def value_range(array: Array) -> tuple[np.float64, np.float64]:
     """The least and greatest value of an image, which must be finite."""
@@ -15,7 +17,7 @@ def value_range(array: Array) -> tuple[np.float64, np.float64]:
 
 
 def high_quantile(scratch: Array, quantile: float) -> float:
-    """A quantile of an array, which is reordered. If that is not above zero, the maximum."""
+    """A quantile of an array, which may be reordered. If that is not above zero, the maximum."""
     return tail_level(highest(scratch, tail_size(scratch.size, quantile)))
 
 
@@ -25,8 +27,12 @@ def tail_size(size: int, quantile: float) -> int:
 
 
 def highest(scratch: Array, count: int) -> Array:
-    """The `count` highest values of an array, which is reordered, or all if it has fewer."""
+    """The `count` highest values of an array, which may be reordered, or all if it has fewer."""
     flat = scratch.reshape(-1)
+    if flat.size > _STRIDE * count:
+        # Partitioning can slow down many times over where most values are equal, as a filter's zeros are.
+        floor = np.sort(flat[::_STRIDE])[-count]
+        flat = np.concatenate([flat[flat > floor], np.full(count, floor)])
     rank = max(flat.size - count, 0)
     flat.partition(rank)
     return flat[rank:]
