@@ -1,6 +1,7 @@
 """The one training loop: a budget of minutes or epochs, validation, the best checkpoint, and resuming."""
 
 import hashlib
+import logging
 import math
 import time
 from collections import defaultdict
@@ -23,6 +24,7 @@ from centerbench.learning.tiling import SIDE
 from centerbench.learning.weights import Header, read_header
 from centerbench.learning.working import Working
 
+logger = logging.getLogger(__name__)
 VALIDATION_TILES = 16
 CHECKPOINT_SECONDS = 30.0
 """For each five million parameters or part of them, so that writing takes little of the time."""
@@ -86,6 +88,8 @@ def train(name: str, build: Callable[[Preset], Network[Any]], job: TrainingJob) 
         state.header = replace(state.header, record=record)
     record = state.finish(final, validation)
     checkpoint.unlink(missing_ok=True)
+    if not state.header.validation_score:
+        logger.warning("%s finds no vessel in the validation cases: train it for more --minutes", name)
     return record
 
 

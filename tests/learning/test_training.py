@@ -36,6 +36,12 @@ def test_each_method_learns_an_easy_task(method, tmp_path):
     assert np.mean([point_scores(apply(c.image), c.reference, GRID)["f1_r2"] for c in unseen]) > 0.8
 
 
+def test_a_training_that_learns_nothing_says_so(tmp_path, caplog):
+    Unet().train(job(tmp_path, 1))
+    assert read_header(tmp_path / "unet.safetensors").validation_score == 0
+    assert "unet finds no vessel in the validation cases" in caplog.text
+
+
 def test_validation_forgives_pixels_but_not_slices(monkeypatch):
     network, target = Unet().network("small"), np.zeros((40, 40, 8), bool)
     target[:, 10, 2] = True
