@@ -6,6 +6,8 @@ from centerbench import Centerline, Grid, Mask, Volume
 from centerbench.geometry.raster import draw_array
 
 OBLIQUE = np.array([[0.4, -0.45, 0, 31], [0.3, 0.6, 0, -17], [0, 0, -2, 45], [0, 0, 0, 1]])
+FORMATS = [".nii", ".nii.gz", ".tif", ".nrrd", ".mha"]
+STACK = np.random.default_rng(0).integers(0, 256, (5, 7, 9), np.uint8)  # z, y, x
 GRID = Grid((30, 24, 16), OBLIQUE, "mm")
 INDICES = np.array([[3, 4, 2], [12, 6, 5], [26, 3, 12], [14, 20, 7], [22, 21, 13]])
 

@@ -1,6 +1,5 @@
 import gzip
 import locale
-import logging
 import zlib
 
 import nibabel
@@ -8,22 +7,18 @@ import numpy as np
 import pytest
 import SimpleITK
 import tifffile
-from vessels import GRID, tree_image, tree_mask
+from vessels import FORMATS, GRID, STACK, tree_image, tree_mask
 
-from centerbench import Grid, InputError, Mask, Volume
+from centerbench import Grid, InputError, Volume
 from centerbench.io import (
     is_series,
     read_centerline,
     read_grid,
-    read_mask,
     read_volume,
     stem,
     volume_files,
     write_volume,
 )
-
-FORMATS = [".nii", ".nii.gz", ".tif", ".nrrd", ".mha"]
-STACK = np.random.default_rng(0).integers(0, 256, (5, 7, 9), np.uint8)  # z, y, x
 
 
 def save_nifti(path, array, affine=None, unit="unknown"):
@@ -287,126 +282,12 @@ def test_nrrd_in_ras_and_microns(tmp_path):
     assert volume.grid.to_world([1, 1, 1]).tolist() == [-3, -4, 9]
 
 
-@pytest.mark.parametrize("suffix", [*FORMATS, ".npy", ".lzw.tif"])
-@pytest.mark.parametrize("kept", [0, 0.01, 0.5, 0.9, -6])
-def test_cut_files_are_refused(tmp_path, suffix, kept):
-    path, image = tmp_path / f"cut{suffix}", Volume(tree_image().array)
-    if suffix == ".lzw.tif":
-        tifffile.imwrite(path, image.array.T, compression="lzw", metadata=None)
-    else:
-        write_volume(image, path)
-    whole = path.read_bytes()
-    path.write_bytes(whole[: int(len(whole) * kept) if kept >= 0 else kept])
-    logging.disable(logging.CRITICAL)
-    try:
-        array = read_volume(path).array
-    except InputError as error:
-        assert str(path) in str(error)
-    else:  # a TIFF may end in bytes that hold no voxels
-        assert (suffix, kept) == (".tif", -6) and np.array_equal(array, image.array)
-    finally:
-        logging.disable(logging.NOTSET)
-
-
-@pytest.mark.parametrize("suffix", [".nii.gz", ".nrrd", ".mha"])
-def test_damage_inside_compressed_voxels_is_refused(tmp_path, suffix):
-    path = tmp_path / f"a{suffix}"
-    write_volume(tree_image(), path)
-    whole = path.read_bytes()
-    path.write_bytes(whole[:-300] + bytes(20) + whole[-280:])
-    with pytest.raises(InputError, match="damaged"):
-        read_volume(path)
-
-
-@pytest.mark.parametrize(("side", "message"), [(30000, "over the limit"), (1000, "too small")])
-def test_a_header_that_claims_too_much(tmp_path, side, message):
-    header = nibabel.Nifti1Header()
-    header.set_data_shape((side,) * 3)
-    (tmp_path / "a.nii.gz").write_bytes(gzip.compress(header.binaryblock + bytes(100)))
-    sizes = f"{side} {side} {side}"
-    (tmp_path / "a.nrrd").write_text(
-        f"NRRD0004\ntype: uchar\ndimension: 3\nsizes: {sizes}\nencoding: raw\n\n1"
-    )
-    (tmp_path / "a.mha").write_text(
-        f"NDims = 3\nDimSize = {sizes}\nElementType = MET_UCHAR\nElementDataFile = LOCAL\n1"
-    )
-    if message == "over the limit":
-        tifffile.imwrite(tmp_path / "a.ome.tif", STACK, metadata={"axes": "ZYX"})
-        xml = tifffile.tiffcomment(tmp_path / "a.ome.tif")
-        tifffile.tiffcomment(tmp_path / "a.ome.tif", xml.replace('SizeZ="5"', 'SizeZ="2000000000"'))
-    for path in tmp_path.iterdir():
-        with pytest.raises(InputError, match=message):
-            read_volume(path)
-
-
-@pytest.mark.parametrize("suffix", [*FORMATS, ".npy", ".dcm", ".stl", ".docx", ""])
-def test_wrong_and_missing_files(tmp_path, suffix):
-    path = tmp_path / f"a{suffix}"
-    with pytest.raises(InputError, match="no such file"):
-        read_volume(path)
-    path.write_text("<html>Please sign in</html>\n" * 40)
-    with pytest.raises(InputError, match=path.name):
-        read_volume(path)
-
-
-def test_a_wild_number_of_dimensions(tmp_path):
-    write_volume(Volume(STACK), path := tmp_path / "a.mha")
-    path.write_bytes(path.read_bytes().replace(b"NDims = 3", b"NDims = 99999999"))
-    with pytest.raises(InputError, match="NDims"):
-        read_volume(path)
-
-
 def test_a_refused_write_keeps_the_old_file(tmp_path):
     write_volume(Volume(STACK), tmp_path / "a.npy")
     with pytest.raises(InputError, match="cannot hold the spacing"):
         write_volume(tree_image(), tmp_path / "a.npy")
     assert [path.name for path in tmp_path.iterdir()] == ["a.npy"]
     assert np.array_equal(np.load(tmp_path / "a.npy"), STACK)
-
-
-@pytest.mark.parametrize(
-    ("outside", "inside"),
-    [(False, True), (0, 1), (0, 255), (0.0, 1.0), (1e-5, 0.99998), (0.1, 0.9), (0.0, 1 / 255), (np.nan, 1.0)],
-)
-def test_masks_of_any_values(tmp_path, outside, inside):
-    np.save(tmp_path / "a.npy", np.where(STACK > 200, inside, outside))
-    assert np.array_equal(read_mask(tmp_path / "a.npy").array, STACK > 200)
-
-
-def test_mask_of_scaled_integers(tmp_path):
-    image = nibabel.Nifti1Image((STACK > 200).astype(float), np.eye(4), dtype=np.int16)
-    image.to_filename(tmp_path / "a.nii")
-    assert nibabel.load(tmp_path / "a.nii").dataobj.slope != 1
-    for label in None, 1:
-        assert np.array_equal(read_mask(tmp_path / "a.nii", label=label).array, STACK > 200)
-
-
-def test_labels(tmp_path):
-    labels = STACK % 4
-    np.save(path := tmp_path / "a.npy", labels)
-    assert np.array_equal(read_mask(path).array, labels > 0)
-    assert np.array_equal(read_mask(path, label=2).array, labels == 2)
-    assert np.array_equal(read_mask(path, label="1,3").array, labels % 2 == 1)
-    with pytest.raises(InputError, match="no label 7, only 0, 1, 2, 3"):
-        read_mask(path, label=7)
-
-
-@pytest.mark.parametrize(
-    ("array", "message"), [(STACK, "grey image"), (STACK - 100.0, "level set"), (STACK % 2 + 1, "no zero")]
-)
-def test_what_is_not_a_mask(tmp_path, array, message):
-    np.save(tmp_path / "a.npy", array)
-    with pytest.raises(InputError, match=message):
-        read_mask(tmp_path / "a.npy")
-
-
-def test_full_and_empty_masks_and_nan_images(tmp_path):
-    for value in False, True:
-        write_volume(Mask(np.full((2, 3, 4), value)), tmp_path / "a.nii")
-        assert (read_mask(tmp_path / "a.nii").array == value).all()
-    np.save(tmp_path / "a.npy", np.where(STACK > 9, STACK, np.nan))
-    with pytest.raises(InputError, match="NaN"):
-        read_volume(tmp_path / "a.npy")
 
 
 @pytest.mark.parametrize("options", [{"spacing": (1, 2)}, {"spacing": (1, 0, 1)}, {"unit": "inch"}])
