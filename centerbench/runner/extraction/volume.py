@@ -48,7 +48,7 @@ class Extraction:
             if grid:
                 trace = self.blocks.run(shared, source, reading, grid)
             else:
-                grid, trace = self._run_whole(shared, source)
+                grid, trace = self._run_whole(shared, source, reading)
             line: Line = {"case": stem(source), "status": trace.status, "unit": grid.unit}
             if trace.status != "ok":
                 return line | {"problem": trace.problem}, trace.log
@@ -59,10 +59,10 @@ class Extraction:
                 write_result(result, grid, target, self.cut_loops)
         return line, trace.log
 
-    def _run_whole(self, shared: Chains, source: Path) -> tuple[Grid, Trace]:
+    def _run_whole(self, shared: Chains, source: Path, reading: dict[str, Any]) -> tuple[Grid, Trace]:
         read = read_mask if self.entry.info.takes == "mask" else read_volume
         with file_work():
-            volume = read(source, **self.reading(source))
+            volume = read(source, **reading)
         grid, parcel = volume.grid, pack(volume, shared.folder / "input")
         del volume
         trace = shared.run(self.entry.steps, parcel)
