@@ -10,8 +10,9 @@ from centerbench.core.dataset import Case
 from centerbench.core.errors import InputError
 from centerbench.core.volume import Array, Grid
 from centerbench.geometry.raster import draw_array
+from centerbench.geometry.resampling import resize
 from centerbench.learning.tiling import box, padded
-from centerbench.learning.working import Working, axis_order, resize
+from centerbench.learning.working import Working, axis_order
 
 
 @dataclass(frozen=True, eq=False)

@@ -15,8 +15,9 @@ from centerbench.core.errors import InputError
 from centerbench.core.method import Context, Method
 from centerbench.core.training import Preset, TrainingJob, TrainingRecord
 from centerbench.core.volume import Mask, Volume
+from centerbench.geometry.resampling import resize
 from centerbench.learning.weights import read_header, read_tensors
-from centerbench.learning.working import axis_order, resize
+from centerbench.learning.working import axis_order
 
 if TYPE_CHECKING:
     from centerbench.learning.network import Network

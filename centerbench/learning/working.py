@@ -7,6 +7,7 @@ import numpy as np
 
 from centerbench.core.errors import InputError
 from centerbench.core.volume import Array, Grid, Unit, Volume
+from centerbench.geometry.resampling import resize
 
 CT_WINDOW = (-300.0, 900.0)
 RANGE = (-1.6, 3.2)
@@ -58,14 +59,6 @@ def same_scale(ratios: Array) -> bool:
 def axis_order(grid: Grid) -> Array:
     """The array axes from finest to coarsest, with equal ones left in their order."""
     return np.argsort(np.round(grid.spacing / grid.spacing.min(), 2), kind="stable")
-
-
-def resize(array: Array, shape: tuple[int, ...]) -> Array:
-    """The float32 array on `Grid.resized(shape)`."""
-    from skimage import transform
-
-    array = array.astype(np.float32, copy=False)
-    return array if array.shape == shape else transform.resize(array, shape, order=1, mode="edge")
 
 
 def sample(array: Array, count: int = 1_000_000) -> Array:

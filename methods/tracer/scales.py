@@ -6,11 +6,12 @@ from functools import partial
 
 import numpy as np
 from scipy.spatial import KDTree
+from skimage import transform
 
 from centerbench import Centerline, Volume
 from centerbench.geometry.branches import piece_lengths
 from centerbench.geometry.joining import SHORTEST_PIECE
-from centerbench.learning.working import is_ct, resize, sample
+from centerbench.learning.working import is_ct, sample
 
 MOST_ANISOTROPY = 3.0
 SHRINK = 2.5
@@ -58,12 +59,13 @@ def _may_be_dark(image: Volume) -> bool:
 
 
 def _coarsened(image: Volume, side: float) -> Volume:
-    """With no voxel side under `side`."""
+    """With no voxel side under `side`, after the Gaussian blur of a pyramid."""
     shape = np.rint(image.array.shape * np.minimum(image.spacing / side, 1)).clip(1).astype(int)
     grid = image.grid.resized(tuple(shape))
     if grid.shape == image.array.shape:
         return image
-    return replace(image, array=resize(image.array, grid.shape), affine=grid.affine)
+    array = transform.resize(image.array.astype(np.float32, copy=False), grid.shape, order=1, mode="edge")
+    return replace(image, array=array, affine=grid.affine)
 
 
 def _with_wide_vessels(trace: Trace, image: Volume, line: Centerline) -> Centerline:

@@ -46,6 +46,14 @@ def test_ct_is_resampled_in_place():
     assert centroid(prepared) == pytest.approx(centre, abs=0.1)
 
 
+def test_a_finer_scan_looks_as_it_would_from_a_coarser_scanner():
+    """A wider blur than the voxels' mean would fade the thin vessels that the weights were trained on."""
+    fine = np.random.default_rng(0).uniform(-200, 500, (30, 24, 12))
+    coarse = fine.reshape(10, 3, 12, 2, 12, 1).mean(axis=(1, 3, 5))
+    prepared = CT.prepare(Volume(fine, np.diag([0.5, 0.75, 1.5, 1]), "mm"))
+    assert prepared.array == pytest.approx((coarse - 100) / 250, abs=1e-5)
+
+
 def test_the_coarse_axis_comes_last_wherever_it_was():
     image, centre = blob((2.0, 0.5, 0.5), "µm", 0)
     prepared = MICROSCOPY.prepare(image)

@@ -17,6 +17,7 @@ from centerbench.core.errors import InputError
 from centerbench.core.volume import Array, Grid, Mask, Volume
 from centerbench.geometry.alignment import check_placement
 from centerbench.geometry.raster import draw_array
+from centerbench.geometry.resampling import resize
 from centerbench.io.centerlines import read_centerline
 from centerbench.io.fingerprints import content_hash, digest, revision
 from centerbench.io.folders.cases import CaseFiles, Reading
@@ -187,11 +188,8 @@ def coarsened(grid: Grid, voxel: float) -> Grid:
 
 
 def _averaged(array: Array, shape: tuple[int, ...]) -> Array:
-    from skimage.transform import resize_local_mean
-
     # Transposed, a NIfTI array is in C order, and the largest product needs no copy.
-    means = resize_local_mean(array.T.astype(np.float32), shape[::-1], preserve_range=True)
-    return np.ascontiguousarray(means.T)
+    return np.ascontiguousarray(resize(array.T, shape[::-1]).T)
 
 
 def _plain(name: str) -> str:
