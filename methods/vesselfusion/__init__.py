@@ -21,7 +21,7 @@ class VesselFusion(Learned[Centerline]):
     presets = ("small", "paper")
 
     samples: int | Literal["auto"] | None = None
-    """K, the number of samples that vote; `auto` draws until the vote has settled. If not given: 10, or the
+    """K, the number of samples that vote; `auto` draws until the vote has settled. If not given: 8, or the
     paper's 100 for weights of the `paper` preset."""
     steps: int | None = None
     """DDIM steps. If not given: 8, or the paper's 100 for weights of the `paper` preset."""

@@ -58,7 +58,7 @@ class Sampler:
             yield from ddim(denoise, rows, self.steps, code, graphed=graphed).cpu()
 
 
-SAMPLERS: dict[Preset, Sampler] = {"small": Sampler(10, 8), "paper": Sampler(100, 100)}
+SAMPLERS: dict[Preset, Sampler] = {"small": Sampler(8, 8), "paper": Sampler(100, 100)}
 
 
 def noised(clean: Tensor, noise: Tensor, signal: Tensor) -> Tensor:

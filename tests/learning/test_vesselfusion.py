@@ -208,7 +208,7 @@ def test_plain_codes_learn_to_find_bright_lines():
 
 
 def test_the_paper_preset_has_the_paper_s_sampler_unless_told_otherwise():
-    assert VesselFusion().network("small").sampler == Sampler(10, 8)
+    assert VesselFusion().network("small").sampler == Sampler(8, 8)
     assert VesselFusion(samples=10).network("paper").sampler == Sampler(10, 100)
     network = VesselFusion().network("paper")
     assert network.sampler == Sampler(100, 100)
