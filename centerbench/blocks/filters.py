@@ -30,7 +30,7 @@ class BlockwiseFilter(HessianFilter):
         def space(block: Block) -> ScaleSpace:
             array = working_copy(block.array)
             standardise(array, low, high, dark=dark)
-            return ScaleSpace(array, spacing, scales)
+            return ScaleSpace(array, spacing, scales, block.core[0])
 
         def strongest(block: Block) -> list[Array]:
             return [highest(field[block.core], count).copy() for field in self.strengths(space(block))]

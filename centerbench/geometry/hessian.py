@@ -14,6 +14,7 @@ from centerbench.core.volume import Array
 from centerbench.geometry.intensity import value_range
 
 _SLAB_VOXELS = 2**15
+_ALL = slice(None)
 
 _kernel = njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
 
@@ -44,18 +45,22 @@ def standardise(array: Array, low: float, high: float, *, dark: bool) -> None:
 
 
 class ScaleSpace:
-    """An array's Hessians at several scales, weighted by σ². Lengths are in voxel widths."""
+    """An array's Hessians at several scales, weighted by σ². Lengths are in voxel widths.
 
-    def __init__(self, array: Array, spacing: Array, scales: Array) -> None:
-        self.array, self.spacing, self.scales = array, spacing, scales
+    Only the `planes` of the first axis get Hessians, which spares a block the work on that margin.
+    """
+
+    def __init__(self, array: Array, spacing: Array, scales: Array, planes: slice = _ALL) -> None:
+        self.array, self.spacing, self.scales, self._planes = array, spacing, scales, planes
         # Smoothing again costs less than keeping a volume for each scale, so only the latest is kept.
         self._field, self._scale = np.empty_like(array), 0.0
 
     def raise_to(self, best: Array, scale: float, measure: Callable[[Array], Array]) -> None:
         if scale != self._scale:
-            smooth(self.array, scale / self.spacing, self._field)
+            start, stop, _ = self._planes.indices(len(self.array))
+            smooth(self.array, scale / self.spacing, self._field, slice(max(start - 1, 0), stop + 1))
             self._scale = scale
-        raise_to(best, self._field, self.spacing / scale, measure)
+        raise_to(best, self._field, self.spacing / scale, measure, planes=self._planes)
 
 
 def taps(sigma: float) -> int:
@@ -63,15 +68,21 @@ def taps(sigma: float) -> int:
     return int(4 * sigma + 1.5)
 
 
-def smooth(array: Array, sigmas: Array, out: Array) -> None:
+def smooth(array: Array, sigmas: Array, out: Array, planes: slice = _ALL) -> None:
     """Convolve with a Gaussian, whose σ is given in voxels for each axis."""
     halves = [np.exp(-0.5 * (np.arange(taps(sigma)) / sigma) ** 2) for sigma in sigmas]
     wx, wy, wz = ((half / (2 * half.sum() - 1)).astype(np.float32) for half in halves)
-    _each_slab(array, lambda start, stop: _smooth(array, wx, wy, wz, start, stop, out))
+    _each_slab(array, planes, lambda start, stop: _smooth(array, wx, wy, wz, start, stop, out))
 
 
 def raise_to(
-    best: Array, field: Array, spacing: Array, measure: Callable[[Array], Array], *, signed: bool = False
+    best: Array,
+    field: Array,
+    spacing: Array,
+    measure: Callable[[Array], Array],
+    *,
+    signed: bool = False,
+    planes: slice = _ALL,
 ) -> None:
     """Replace `best` wherever `measure` of the field's Hessian is greater, or of greater size if `signed`.
 
@@ -88,13 +99,14 @@ def raise_to(
         else:
             np.maximum(old, new, out=old)
 
-    _each_slab(field, update)
+    _each_slab(field, planes, update)
 
 
-def _each_slab(array: Array, work: Callable[[int, int], None]) -> None:
-    starts = range(0, len(array), max(1, _SLAB_VOXELS // array[0].size))
+def _each_slab(array: Array, planes: slice, work: Callable[[int, int], None]) -> None:
+    start, stop, _ = planes.indices(len(array))
+    starts = range(start, stop, max(1, _SLAB_VOXELS // array[0].size))
     with ThreadPoolExecutor(vars(config)["NUMBA_NUM_THREADS"]) as pool:
-        list(pool.map(work, starts, [*starts[1:], len(array)]))
+        list(pool.map(work, starts, [*starts[1:], stop]))
 
 
 @_kernel

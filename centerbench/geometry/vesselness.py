@@ -145,4 +145,7 @@ class FrangiFilter(HessianFilter):
 
 
 def _squared_norm(hessian: Array) -> Array:
-    return np.array([1, 1, 1, 2, 2, 2], np.float32) @ np.square(hessian, out=hessian)
+    # A matrix product would start BLAS's own threads on a large slab, and they would spin against ours.
+    np.square(hessian, out=hessian)
+    hessian[3:] *= 2
+    return hessian.sum(axis=0)
