@@ -70,6 +70,7 @@ class Workspace:
 
         path = self.folder / f"{secrets.token_hex(8)}.zarr"
         codec = BloscCodec(cname="lz4", clevel=1, shuffle="shuffle")
+        chunks = tuple(map(min, chunks, shape))  # Zarr pads a chunk that is larger than the array
         zarr.create_array(path, shape=shape, dtype=dtype, chunks=chunks, compressors=codec)
         return Scratch(path)
 
@@ -78,8 +79,8 @@ class Workspace:
         from dask.base import compute
         from dask.delayed import delayed
 
-        waiting = iter(tasks)
-        while batch := list(islice(waiting, _BATCH * self.threads)):
+        waiting, threads = iter(tasks), self.threads if self.client else min(self.threads, _MOST_AT_ONCE)
+        while batch := list(islice(waiting, _BATCH * threads)):
             most = max(task.memory for task in batch)
             if most > self.memory:
                 raise InputError(
@@ -91,8 +92,6 @@ class Workspace:
                 yield from compute(*graph, scheduler=self.client)
                 continue
             # With a pool of our own, no task is still running once an error has come through.
-            with ThreadPoolExecutor(
-                max(1, min(self.threads, _MOST_AT_ONCE, int(self.memory / 2 / most)))
-            ) as pool:
+            with ThreadPoolExecutor(max(1, min(threads, int(self.memory / 2 / most)))) as pool:
                 results = compute(*graph, scheduler="threads", pool=pool)
             yield from results

@@ -74,6 +74,11 @@ def test_otsu_uses_the_histogram_of_the_whole_volume(split, method, dtype, dark)
     assert np.array_equal(loaded(method.in_blocks(split(image, 10))), method(image).array)
 
 
+def test_a_thin_volume_is_not_padded_to_a_block(split):
+    mask = Otsu().in_blocks(split(Volume(np.arange(600).reshape(20, 10, 3)), 256))
+    assert mask.scratch._open().chunks == (20, 10, 3)
+
+
 def test_despeckle_counts_pieces_across_blocks(split):
     array = np.zeros((24, 8, 8), bool)
     array[7:13, 1, 1] = array[7:12, 4, 4] = True
