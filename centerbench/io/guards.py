@@ -1,6 +1,7 @@
 """The limits on what we read, and the one place where a reader's failure becomes an `InputError`."""
 
 import math
+import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -41,11 +42,25 @@ def reading(path: Path) -> Iterator[None]:
 @contextmanager
 def writing(path: Path) -> Iterator[Path]:
     """`replacing`, with `path` named in every error."""
-    try:
+    check_writable(path)
+    with _naming_output(path), replacing(path) as draft:
+        yield draft
+
+
+def check_writable(path: Path) -> None:
+    """Refuse a place that cannot take a file, so that no work is spent on it."""
+    with _naming_output(path):
         if path.is_dir() and any(path.iterdir()) and not is_zarr(path):
             raise InputError("it is a folder that holds other files: choose another name")
-        with replacing(path) as draft:
-            yield draft
+        home = next(folder for folder in path.absolute().parents if folder.exists())
+        if not (home.is_dir() and os.access(home, os.W_OK)):
+            raise InputError(f"cannot be written, as {home} is not a writable folder: choose another place")
+
+
+@contextmanager
+def _naming_output(path: Path) -> Iterator[None]:
+    try:
+        yield
     except InputError as error:
         raise InputError(f"{path}: {error}") from error
     except OSError as error:

@@ -8,7 +8,7 @@ from centerbench.core.errors import InputError
 
 StrPath = str | Path
 
-TIFF = (".ome.tif", ".ome.tiff", ".tif", ".tiff")
+TIFF = (".ome.tif", ".ome.tiff", ".ome.btf", ".tif", ".tiff", ".btf")
 ZARR = (".ome.zarr", ".zarr")
 VOXELS = (".nii.gz", ".nii", *TIFF, *ZARR, ".seg.nrrd", ".nrrd", ".nhdr", ".mha", ".mhd", ".dcm", ".npy")
 SURFACES = (".stl", ".vtp", ".vtk")

@@ -26,7 +26,7 @@ class Chunks:
     """How to read part of a volume."""
 
     read: Callable[[Box], Array]
-    """From a box in x, y and z to its voxels in every channel."""
+    """From a box in x, y and z to its voxels in every channel, or in those of a fourth slice."""
     size: tuple[int, ...]
     """Of the boxes that the file stores, each of which is decoded whole."""
 

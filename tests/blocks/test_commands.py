@@ -1,5 +1,6 @@
 """`extract` and `score` on volumes that are large for the memory that they are given."""
 
+import sys
 import tempfile
 from pathlib import Path
 
@@ -64,6 +65,16 @@ def test_blocks_are_chosen_when_memory_is_short(small_parts, caplog):
     assert (line["branches"], line["length"]) == (1, pytest.approx(498, abs=2))
 
 
+def test_of_a_long_film_only_one_time_is_read(small_parts, caplog):
+    film = np.zeros((200, 20, 20, 20), np.uint16)
+    film[7, 5:8, 5:8] = 9
+    zarr.create_array("film.zarr", data=film, chunks=(1, 20, 20, 20), dimension_names=list("tzyx"))
+    Path("film.zarr/c/8/0/0").mkdir(parents=True)
+    Path("film.zarr/c/8/0/0/0").write_bytes(b"torn")
+    (line,) = extract("film.zarr", "otsu", "mask.zarr", channel=7, memory=0.001, jobs=0)
+    assert "in blocks" in caplog.text and line["volume"] == 180
+
+
 @pytest.mark.parametrize("name", ["mask.zarr", "mask.nii.gz"])
 def test_a_mask_is_written_from_blocks(name, capsys):
     with pytest.raises(SystemExit):
@@ -92,6 +103,9 @@ def test_a_folder_of_zarr_resumes_and_is_a_data_folder():
         ),
         ("vast.zarr", "otsu", "a.nii.gz", {}, "use .ome.zarr"),
         ("vast.zarr", "otsu+lee", "a.zarr", {}, "use a graph format"),
+        ("vast.zarr", "otsu+lee", "a.swc", {}, "add --cut-loops"),
+        ("vast.zarr", "otsu+lee", "a.vtp", {}, r"pip install '.\[vtk\]'"),
+        ("vast.zarr", "otsu+lee", "nan.zarr/zarr.json/b/a.obj", {}, "zarr.json is not a writable folder"),
         ("image.ome.zarr", "otsu+fill", "a.zarr", {"block": 16}, "--block asks for blocks, but fill cannot"),
         ("image.ome.zarr", "otsu", "a.zarr", {"block": 2}, "at least 8"),
         ("image.ome.zarr", "lee", "a.obj", {"block": 16}, "grey image"),
@@ -99,7 +113,8 @@ def test_a_folder_of_zarr_resumes_and_is_a_data_folder():
         ("nan.zarr", "otsu", "a.zarr", {"block": 16}, "^nan.zarr: some voxels are NaN"),
     ],
 )
-def test_refusals_leave_nothing(small_parts, source, method, out, options, message):
+def test_refusals_leave_nothing(small_parts, monkeypatch, source, method, out, options, message):
+    monkeypatch.setitem(sys.modules, "vtkmodules", None)
     ome_zarr.create(Path("vast.zarr"), VAST, np.uint16, 128)
     write_volume(Volume(np.where(tree_mask().array, np.nan, 0)), "nan.zarr")
     before = set(Path().iterdir())

@@ -127,9 +127,9 @@ def appended(path):
         tifffile.imwrite(path, page, append=True, compression="zlib")
 
 
-def slices(path):
+def slices(path, stack=STACK):
     path.mkdir()
-    for z, page in enumerate(STACK):
+    for z, page in enumerate(stack):
         tifffile.imwrite(path / f"z{z + 5}.tif", page)
 
 
@@ -140,6 +140,7 @@ WRITERS = {
         path, STACK, compression="lzw", rowsperstrip=4, metadata=None
     ),
     "tiled.tif": lambda path: tifffile.imwrite(path, STACK, compression="zlib", tile=(16, 16), bigtiff=True),
+    "big.ome.btf": lambda path: tifffile.imwrite(path, STACK, bigtiff=True, metadata={"axes": "ZYX"}),
     "cubes.tif": lambda path: tifffile.imwrite(
         path, STACK, tile=(4, 16, 16), volumetric=True, compression="zlib"
     ),
@@ -156,6 +157,13 @@ WRITERS = {
 def test_parts_add_up_to_the_volume(tmp_path, small_parts, name):
     WRITERS[name](tmp_path / name)
     assert np.array_equal(assembled(open_volume(tmp_path / name, channel=0)), STACK.T)
+
+
+@pytest.mark.parametrize("name", ["one_header.tif", "channels.ome.tif", "a.zarr", "colours"])
+def test_parts_come_from_the_chosen_channel(tmp_path, small_parts, name):
+    colours = np.stack([STACK, STACK // 2, STACK], axis=-1)
+    WRITERS.get(name, lambda path: slices(path, colours))(tmp_path / name)
+    assert np.array_equal(assembled(open_volume(tmp_path / name, channel=1)), STACK.T // 2)
 
 
 @pytest.mark.parametrize("name", ["plain.tif", "tiled.tif", "one_header.tif"])

@@ -25,12 +25,13 @@ def read(path: Path, *, voxels: bool = True) -> StoredVolume:
         raise InputError(f"it names {len(axes)} axes, but its array has {array.ndim}: save it again")
     space = _space(axes, array.shape)
     others = [axis for axis in range(array.ndim) if axis not in space]
-    if sum(array.shape[axis] > 1 for axis in others) > 1:
+    channels = [axis for axis in others if array.shape[axis] > 1]
+    if len(channels) > 1:
         raise InputError("it has several channels and several times: save one time as a volume of its own")
     check_voxels(array.shape, array.dtype.itemsize, loaded=voxels)
 
     def part(box: Box) -> Array:
-        picked = dict(zip(space, box, strict=True))
+        picked = dict(zip(space + channels, box, strict=False))
         values = array[tuple(picked.get(axis, slice(None)) for axis in range(array.ndim))]
         return values.transpose(*space, *others).reshape(*(values.shape[axis] for axis in space), -1)
 

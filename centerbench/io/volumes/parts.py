@@ -78,11 +78,15 @@ def _unread(path: Path, spacing: Spacing | None, unit: str | None, channel: int 
     stored = describe(path)
     if (chunks := stored.chunks) is None or stored.array.nbytes <= PART_BYTES:
         return None
-    grid, voxel = read_grid(path, spacing=spacing, unit=unit), stored.array[:1, :1, :1]
+    grid = read_grid(path, spacing=spacing, unit=unit)
     with reading(path):
-        dtype = one_channel(native(voxel), channel).dtype
-    part = _part(grid.shape, chunks.size, voxel.nbytes)
-    return VolumeFile(path, grid, dtype, part, lambda box: one_channel(native(chunks.read(box)), channel))
+        voxel = native(stored.array[:1, :1, :1])
+        dtype = one_channel(voxel, channel).dtype
+    wanted = slice(None) if channel is None else slice(channel, channel + 1)
+    part = _part(grid.shape, chunks.size, voxel[..., wanted].nbytes)
+    return VolumeFile(
+        path, grid, dtype, part, lambda box: one_channel(native(chunks.read((*box, wanted))), None)
+    )
 
 
 def _part(shape: tuple[int, ...], chunk: tuple[int, ...], voxel_bytes: int) -> tuple[int, ...]:

@@ -118,6 +118,8 @@ def _axis_order(axes: str) -> list[int]:
     """The places of x, y, z and any channel among a series' axes."""
     if len(axes) == 3:  # whatever the third axis is called: writers label three slices as colours
         return [2, 1, 0]
+    if {*"TZC"} <= set(axes):
+        raise InputError("it has several channels and several times: save one time as a volume of its own")
     depth = "Z" if "Z" in axes else re.sub("[XYCS]", "", axes)
     if len(axes) > 4 or len(depth) != 1:
         raise InputError(f"its axes are {axes}, and which is z is unclear: save one stack with the axes ZYX")
@@ -155,7 +157,7 @@ def _layered(
         layers = range(depth)[box[2]]
         stack = np.empty((samples, len(layers), y, x), first.dtype).T
         fill(stack, layers)
-        return stack[box[:2]]
+        return stack[(*box[:2], slice(None), *box[3:])]
 
     array = part((slice(None),) * 3) if voxels else blank((x, y, depth, samples), first.dtype)
     return array, Chunks(part, (x, y, 1))

@@ -87,11 +87,14 @@ class Blocks:
             return None
         header = volumes.describe(source)
         voxels = math.prod(header.array.shape[:3])
-        if not self._forced and voxels * VOXEL_BYTES <= min(memory / 2, WHOLE_BYTES):
+        stored_bytes = header.array.nbytes if header.chunks else voxels  # loading takes every channel
+        if not self._forced and max(voxels * VOXEL_BYTES, stored_bytes) <= min(memory / 2, WHOLE_BYTES):
             return None
         size = f"{source}: its {'×'.join(map(str, header.array.shape[:3]))} voxels"
+        if (channels := header.array.size // voxels) > 1:
+            size += f" in {channels} channels"
         too_large = f"{size} are too many to load within --memory {memory / 1e9:.3g}"
-        fits = 2 * (header.array.nbytes if header.chunks else voxels) <= memory  # beside a result
+        fits = 2 * stored_bytes <= memory  # beside a result
         if self._obstacle:
             if fits:
                 return None

@@ -10,7 +10,8 @@ from centerbench.core.errors import InputError
 from centerbench.core.volume import Grid, Volume
 from centerbench.io import read_mask, read_volume
 from centerbench.io.folders.settings import Settings
-from centerbench.io.paths import stem
+from centerbench.io.guards import check_writable
+from centerbench.io.paths import extension, stem
 from centerbench.runner.extraction.blockwise import Blocks
 from centerbench.runner.extraction.files import ZarrResult, check_target, file_work, write_result
 from centerbench.runner.extraction.measures import measure_parcel, measures
@@ -43,7 +44,13 @@ class Extraction:
         """The volume's line, and what the method printed. `claim` is called before `target` is written."""
         reading = self.reading(source)
         with file_work():
+            check_writable(target)
             grid = self.blocks.grid_for(source, reading, target, worker.limits.memory_bytes)
+            if grid and extension(target) == ".swc" and not self.cut_loops:
+                raise InputError(
+                    f"{target}: SWC holds only trees, and a loop in {source} would show only after all its "
+                    "blocks: use .obj, .graphml or .vtp, or add --cut-loops"
+                )
         with chains(worker) as shared:
             if grid:
                 trace = self.blocks.run(shared, source, reading, grid)
