@@ -1,13 +1,15 @@
 """What the training loop asks of a network."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import ClassVar, Generic, TypeVar
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
+from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from centerbench.core.centerline import Centerline
 from centerbench.core.metric import harmonic_mean
@@ -22,6 +24,8 @@ Out = TypeVar("Out", bound=Centerline | Mask)
 
 THRESHOLDS = (0.5, 0.02, 0.05, 0.1, 0.2, 0.3, 0.4, 0.7)
 ENTROPY_WEIGHT = 0.05
+_ATTENTION = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
+"""Without cuDNN's kernel for bf16, which builds a plan for every new number of tokens."""
 
 
 class Network(nn.Module, ABC, Generic[Out]):
@@ -76,10 +80,12 @@ class Network(nn.Module, ABC, Generic[Out]):
         return whole
 
 
-def mixed_precision(device: torch.device) -> torch.autocast:
+@contextmanager
+def mixed_precision(device: torch.device) -> Iterator[None]:
     """bf16 has the range of float32, so gradients need no scaling. Cards before Ampere stay in float32."""
     native = device.type == "cuda" and torch.cuda.get_device_capability(device) >= (8, 0)
-    return torch.autocast("cuda", torch.bfloat16, enabled=native)
+    with torch.autocast("cuda", torch.bfloat16, enabled=native), sdpa_kernel(_ATTENTION):
+        yield
 
 
 def voxel_loss(logits: Tensor, target: Tensor) -> Tensor:

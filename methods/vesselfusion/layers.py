@@ -3,7 +3,6 @@
 from typing import Any
 
 from torch import Tensor, nn
-from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from centerbench.learning.network import mixed_precision
 
@@ -17,8 +16,6 @@ _LAYER: dict[str, Any] = {
     "batch_first": True,
     "norm_first": True,
 }
-_KERNELS = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
-"""Without cuDNN's, which builds a plan for every new number of rows."""
 
 
 def encoder() -> nn.Module:
@@ -33,5 +30,5 @@ def decoder() -> nn.Module:
 
 def in_bf16(transformer: nn.Module, *tokens: Tensor) -> Tensor:
     """On a card that has bf16, which also selects fused attention. Codes and likelihoods need float32."""
-    with mixed_precision(tokens[0].device), sdpa_kernel(_KERNELS):
+    with mixed_precision(tokens[0].device):
         return transformer(*tokens).float()

@@ -95,6 +95,16 @@ def test_a_batch_in_parts_has_the_gradient_of_the_whole():
     assert torch.allclose(split.network.level.grad, whole.network.level.grad)
 
 
+def test_a_step_never_takes_the_attention_that_plans_anew_for_each_number_of_queries():
+    network, allowed = VesselFormer().network("small"), []
+    network.backbone.head.bias.data.zero_()  # so that there are peaks to place queries at
+    network.layers[0].register_forward_hook(
+        lambda *_: allowed.append(torch.backends.cuda.cudnn_sdp_enabled())
+    )
+    state.State(network, None).step([patches(1)], 1)
+    assert allowed == [False]
+
+
 def test_all_48_patches_are_used_four_at_a_time(tmp_path):
     network = Level("paper")
     training.train("toy", lambda preset: network, paper_job(tmp_path, 1))
