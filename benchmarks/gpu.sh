@@ -10,11 +10,13 @@ cd "$(dirname "$0")/.." || exit
 timeout --foreground -k 5 360 "$python" -m benchmarks voting --device cuda --jobs 0 --cases 6 --out "$out" "${@:2}"
 study=$?
 case $study in
-    2) exit 2 ;; # bad input, such as no GPU, under which the tests would only skip
+    # Without a GPU the tests would only skip. With one, they help to explain a setting that failed.
+    2) "$python" -c 'import sys, torch; sys.exit(not torch.cuda.is_available())' || exit 2 ;;
     124 | 137) echo "The study ran out of time. The same command resumes it." >&2 ;;
 esac
 
-timeout --foreground -k 5 210 "$python" -m pytest tests/gpu
+# On an interrupt, pytest still reports the failures so far.
+timeout --foreground -s INT -k 5 210 "$python" -m pytest tests/gpu
 tests=$?
 
 if ((study == 0)); then

@@ -116,9 +116,12 @@ def test_bad_input_is_refused_before_anything_is_written(cli, options, message):
 
 
 @pytest.mark.parametrize(
-    ("seconds", "median", "repeats"), [([60, 0.3, 0.1, 0.9, 0.2, 0.4], 0.3, 5), ([60, 20], 20, 1)]
+    ("setting", "seconds", "median", "repeats"),
+    [(PAPER, [60, 0.3, 0.1, 0.9, 0.2, 0.4], 0.3, 5), (PAPER, [60, 20], 20, 1), (LITERAL, [20], 20, 1)],
 )
-def test_a_gpu_time_is_the_median_of_the_runs_after_the_warm_up(monkeypatch, seconds, median, repeats):
+def test_a_gpu_time_is_the_median_of_the_runs_after_the_warm_up(
+    monkeypatch, setting, seconds, median, repeats
+):
     import torch
 
     runs = iter(seconds)
@@ -130,7 +133,8 @@ def test_a_gpu_time_is_the_median_of_the_runs_after_the_warm_up(monkeypatch, sec
         "max_memory_allocated": 9e6,
     }.items():
         monkeypatch.setattr(torch.cuda, name, lambda device, value=value: value)
-    found = timing.time_step(SimpleNamespace(stage=None, context=Context("cuda")), None, None)
+    step = SimpleNamespace(stage=SimpleNamespace(method=setting), context=Context("cuda"))
+    found = timing.time_step(step, None, None)
     assert (found.run.seconds, found.repeats, found.peak_gpu_mb) == (median, repeats, 7)
 
 

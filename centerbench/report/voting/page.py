@@ -90,7 +90,10 @@ def _cost_table(study: Study) -> Table:
     ]
     if study.device != "cpu":
         columns.append(_field(study, "peak_gpu_mb", "Added GPU memory (MB)"))
-        notes.append("A case's time is the median of synchronised runs that follow a warm-up run.")
+        notes.append(
+            "A case's time is the median of synchronised runs. A warm-up run comes first, except in the "
+            "literal loop."
+        )
     return Table("Cost", columns, list(map(Note, notes)))
 
 

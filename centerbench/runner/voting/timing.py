@@ -5,6 +5,7 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from centerbench.learning.stopwatch import recording
 from centerbench.runner.prediction import jobs
@@ -37,7 +38,9 @@ def time_step(step: Step, source: jobs.Parcel, target: Path) -> Timing:
         gc.collect()
         torch.cuda.reset_peak_memory_stats(device)
         resting = torch.cuda.memory_allocated(device)
-        jobs.run_stage(*arguments)  # its memory counts, since later runs may only replay its buffers
+        method: Any = step.stage.method
+        if not method.literal_loop:  # of whose hundred separate runs the first warms the rest
+            jobs.run_stage(*arguments)  # its memory counts, since later runs may only replay its buffers
 
     runs: list[tuple[jobs.Timed, dict[str, float]]] = []
     while len(runs) < (GPU_REPEATS if on_gpu else 1) and sum(run.seconds for run, _ in runs) < ENOUGH_SECONDS:
