@@ -11,7 +11,7 @@ from centerbench.core.errors import InputError, require
 from centerbench.core.results import MethodInfo
 from centerbench.core.volume import Grid, Volume
 from centerbench.io import centerlines, volumes
-from centerbench.io.guards import check_writable, writing
+from centerbench.io.guards import writing
 from centerbench.io.paths import SURFACES, ZARR, extension
 from centerbench.runner.workers.pool import main_process
 
