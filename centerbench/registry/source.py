@@ -7,8 +7,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from hashlib import sha256
+from importlib.machinery import EXTENSION_SUFFIXES
 from importlib.metadata import Distribution, distributions
-from importlib.util import resolve_name
+from importlib.util import find_spec, resolve_name
 from pathlib import Path
 from typing import Any
 
@@ -40,7 +41,7 @@ def library_source(module: str) -> Source:
 
 
 def _follow(start: str, roots: Mapping[str, Any], folder: Path | None, extra: Sequence[Path] = ()) -> Source:
-    """`roots` gives the folders of each package to follow. A user's `folder` may also hold plain modules."""
+    """`roots` gives the folders of each package to follow. With a user's `folder`, their modules are too."""
     roots = {"centerbench": sys.modules["centerbench"].__path__, **roots}
     files, others, seen, waiting = set(extra), set(), set(), [start]
     while waiting:
@@ -52,8 +53,10 @@ def _follow(start: str, roots: Mapping[str, Any], folder: Path | None, extra: Se
             places = [Path(root, *rest) for root in roots[first]]
         else:
             others.add(first)
-            places = [Path(folder, first, *rest)] if folder else []
-        for path in (file for place in places for file in _files(place)):
+            homes = {folder / first, *_checkouts(first)} if folder else set()
+            places = [Path(home, *rest) for home in homes]
+            waiting.append(module.rpartition(".")[0] or module)  # importing a module runs its package
+        for path in (file for place in places for file in _files(place, compiled=first != "centerbench")):
             files.add(path)
             package = module if path.stem == "__init__" else module.rpartition(".")[0]
             text = path.read_bytes()
@@ -72,8 +75,23 @@ def _is_source(path: Path) -> bool:
     return path.parent.name != "__pycache__" and path.suffix != ".safetensors"
 
 
-def _files(place: Path) -> list[Path]:
-    return [path for path in (place / "__init__.py", place.with_suffix(".py")) if path.is_file()][:1]
+def _files(place: Path, *, compiled: bool) -> list[Path]:
+    modules = map(place.with_suffix, [*EXTENSION_SUFFIXES * compiled, ".py"])
+    return [path for path in (place / "__init__.py", *modules) if path.is_file()][:1]
+
+
+@cache
+def _checkouts(module: str) -> list[Path]:
+    """Where a top-level module lies, unless it is an installed copy, whose version stands for its source."""
+    try:
+        spec = None if module in sys.stdlib_module_names else find_spec(module)
+    except ValueError:  # it was made in memory
+        return []
+    if spec is None:
+        return []
+    folders = [*map(Path, spec.submodule_search_locations or ())]
+    places = folders or [Path(spec.origin or module).with_name(module)]
+    return [place for place in places if not any(place.parent.glob("*.dist-info"))]
 
 
 @cache
@@ -81,7 +99,7 @@ def _imports(text: bytes, package: str) -> list[str]:
     """Every name that may be a module which this text imports, inside functions too."""
     try:
         return [name for name in _imported(ast.parse(text), package) if name != "centerbench"]
-    except (SyntaxError, ImportError):  # the plugin will fail where it uses this file, and be told so there
+    except (SyntaxError, ValueError, ImportError):  # it is compiled, or will fail where the plugin uses it
         return []
 
 

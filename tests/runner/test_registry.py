@@ -96,6 +96,28 @@ def test_source_covers_what_a_plugin_imports_and_nothing_else(toys):
     assert "torch" not in source_of(TOYS.find("methods", "lee")).libraries
 
 
+@pytest.mark.parametrize(
+    ("package", "file", "covered"),
+    [
+        ("lab1", "lab1/net.py", True),
+        ("lab2", "lab2/__init__.py", True),
+        ("lab3", "lab3/fast.so", True),
+        ("lab4", "lab4/unused.py", False),
+    ],
+)
+def test_source_covers_a_checkout_outside_the_plugin_s_folder(toys, monkeypatch, package, file, covered):
+    Path("checkout", package).mkdir(parents=True)
+    for name in "__init__.py", "net.py", "unused.py", "fast.so":
+        Path("checkout", package, name).touch()
+    monkeypatch.syspath_prepend(Path("checkout").resolve())
+    with (toys / "line.py").open("a") as source:
+        source.write(f"def later():\n    import {package}.net, {package}.fast\n")
+    plugin = Registry((toys,)).find("methods", "line")
+    before = source_of(plugin).digest
+    Path("checkout", file).write_bytes(b"\0")
+    assert (source_of(plugin).digest != before) == covered
+
+
 def test_validation_cases_are_held_out_by_group():
     data = read_dataset("bars:count=20", None, TOYS)
     train, validation = data.cases("train"), data.cases("validation")
