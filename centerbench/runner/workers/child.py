@@ -32,6 +32,7 @@ THREAD_VARIABLES = (
     "NUMBA_NUM_THREADS",
     "ITK_GLOBAL_DEFAULT_NUMBER_OF_THREADS",
 )
+_UNBUFFERED = 2
 
 
 @dataclass(frozen=True)
@@ -74,19 +75,27 @@ def start(threads: int, log: Path) -> None:
     with log.open("ab") as file:
         for descriptor in (1, 2):
             os.dup2(file.fileno(), descriptor)
+    # What Python or C holds in a buffer would be lost in a crash, or be logged under a later case.
     if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(line_buffering=True)  # a crash would lose what is buffered
+        sys.stdout.reconfigure(line_buffering=True)
+    with suppress(OSError, TypeError, ValueError):
+        libc = ctypes.CDLL(None)
+        libc.setvbuf(ctypes.c_void_p.in_dll(libc, "stdout"), None, _UNBUFFERED, ctypes.c_size_t(0))
     faulthandler.enable()
+    multiprocessing.set_start_method(None, force=True)  # a method's own pool starts as it does in a script
     if os.name == "posix":
         os.setsid()
-        signal.signal(signal.SIGINT, signal.SIG_DFL)
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, signal.SIG_DFL)
 
 
 def attempt(job: Callable[..., Any], arguments: Sequence[Any]) -> Reply:
     """Run a job. What it raises comes back as text, since the exception itself may not unpickle."""
     try:
         return Reply("ok", job(*arguments))
-    except (Exception, SystemExit) as error:
+    except KeyboardInterrupt:
+        raise
+    except BaseException as error:  # `sys.exit` and a Rust library's panic raise no `Exception`
         full = isinstance(error, MemoryError) or type(error).__name__ == "OutOfMemoryError"
         return Reply(
             "out_of_memory" if full else "error",

@@ -14,6 +14,8 @@ import psutil
 
 SEARCH_SECONDS = 0.5
 """Finding children reads every process of the machine, so it is done only this often."""
+WEIGHING_SHARE = 0.01
+"""Of a core, for telling a child's own pages from shared ones, which reads its whole page table."""
 
 
 class ProcessTree:
@@ -22,6 +24,8 @@ class ProcessTree:
     def __init__(self, pid: int) -> None:
         self._head, self._stack = psutil.Process(pid), ExitStack()
         self._others: set[psutil.Process] = set()
+        self._shared: dict[psutil.Process, int] = {}
+        self._weigh_at = 0.0
         script = "while read line; do groups=$line; done; kill -s KILL -- $groups"
         self._guard = self._stack.enter_context(_guard(script))
         self._search()
@@ -33,15 +37,26 @@ class ProcessTree:
         except psutil.NoSuchProcess:
             return False
 
-    def memory(self) -> int:
-        """Resident bytes. Pages that forked children share with the worker count once."""
-        if time.monotonic() - self._searched > SEARCH_SECONDS:
+    def memory(self, limit: float) -> int:
+        """Resident bytes. Pages that forked children share with the worker count once.
+
+        How much a child shares is read anew only now and then, unless the total may be past `limit`.
+        """
+        if (now := time.monotonic()) - self._searched > SEARCH_SECONDS:
             self._search()
-        used = 0
+        resident = {}
         for member in (self._head, *self._others):
             with suppress(psutil.Error):
-                used += member.memory_info().rss if member is self._head else member.memory_full_info().uss
-        return used
+                resident[member] = member.memory_info().rss
+        if now > self._weigh_at or sum(resident.values()) > limit:
+            self._shared, self._weigh_at = {self._head: 0}, now
+        started = time.thread_time()
+        for member in resident.keys() - self._shared.keys():
+            with suppress(psutil.Error):
+                own = member.memory_full_info().uss
+                self._shared[member] = resident[member] - own
+        self._weigh_at += (time.thread_time() - started) / WEIGHING_SHARE
+        return sum(max(0, size - self._shared.get(member, size)) for member, size in resident.items())
 
     def end(self) -> None:
         self._search()

@@ -3,6 +3,7 @@
 import os
 import signal
 import sys
+import time
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, CancelledError, Future, ThreadPoolExecutor, as_completed, wait
 from contextlib import ExitStack, contextmanager
@@ -24,7 +25,10 @@ if TYPE_CHECKING:  # `--jobs 0` works without Pebble
 T = TypeVar("T")
 POLL_SECONDS = 0.05
 JOIN_SECONDS = 5.0
+STALL_SECONDS = 1.0
+"""The most that one poll counts against a timeout. A longer one was paused, by Ctrl-Z for instance."""
 LOG_BYTES = 200_000
+FLOOD_BYTES = 50 * LOG_BYTES
 main_process = Lock()
 """Held while loading: data sets need not be thread-safe, and numba's default threading layer is not."""
 
@@ -53,12 +57,10 @@ class Worker:
         self._bury()
         pool, tree = self._running = self._running or self._start()
         self._log.write_bytes(b"")
-        reply = self._watch(pool.schedule(child.attempt, (job, arguments), timeout=timeout), tree)
+        reply = self._watch(pool.schedule(child.attempt, (job, arguments)), tree, timeout)
         if reply.status not in ("ok", "error"):
             self.close()
-        with self._log.open("rb") as file:
-            file.seek(max(0, self._log.stat().st_size - LOG_BYTES))
-            printed = file.read().decode(errors="replace")
+        printed = self._last_printed().decode(errors="replace")
         return replace(reply, log=printed + (reply.log or reply.problem))
 
     def close(self) -> None:
@@ -90,18 +92,29 @@ class Worker:
             _join(pool)
             raise
 
-    def _watch(self, future: Future[Reply], tree: ProcessTree) -> Reply:
+    def _last_printed(self) -> bytes:
+        with self._log.open("rb") as file:
+            file.seek(max(0, self._log.stat().st_size - LOG_BYTES))
+            return file.read(LOG_BYTES)
+
+    def _watch(self, future: Future[Reply], tree: ProcessTree, timeout: float) -> Reply:
+        """Pebble's own timeout reads the wall clock, so it would blame a method for a suspended run."""
         from pebble import ProcessExpired
 
-        most = 0
+        most, polled = 0, time.monotonic()
         while not wait([future], POLL_SECONDS).done:
             self._check_wanted()
-            if (most := max(most, tree.memory())) > self.limits.memory_bytes:
+            before, polled = polled, time.monotonic()
+            if not tree.alive and not wait([future], STALL_SECONDS).done:  # Pebble ignores status 0
+                return Reply("crashed", problem="the worker process ended before the job did")
+            if (most := max(most, tree.memory(self.limits.memory_bytes))) > self.limits.memory_bytes:
                 return self.over_memory(most)
+            if (timeout := timeout - min(polled - before, STALL_SECONDS)) < 0 and not future.done():
+                return Reply("timeout", problem=f"stopped at the limit of --timeout {self.limits.timeout:g}")
+            if self._log.stat().st_size > FLOOD_BYTES:  # or a loop that prints would fill the disk
+                self._log.write_bytes(self._last_printed())
         try:
             return replace(future.result(), sampled_rss=most)
-        except TimeoutError:
-            return Reply("timeout", problem=f"stopped at the limit of --timeout {self.limits.timeout:g}")
         except BrokenExecutor:
             return Reply("crashed", problem="the worker process ended before it took the job")
         except ProcessExpired as error:
