@@ -1,9 +1,11 @@
 """A results folder. Each fact has a file of its own, so that two runs can share the folder unlocked."""
 
 import logging
+import os
 import re
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, field, replace
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -37,6 +39,7 @@ def file_name(name: str) -> str:
     return plain if plain == name else f"{plain}-{digest(name)[:6]}"
 
 
+@lru_cache(maxsize=2**16)
 def result_key(method: str, case: str) -> str:
     """The key of a prediction, from those of its method and its case."""
     return digest(method, case)
@@ -47,13 +50,15 @@ class Store:
     """Every reader gives `None` for a file that is missing or damaged."""
 
     folder: Path
-    _checked: dict[Path, tuple[object, Any]] = field(default_factory=dict, compare=False, repr=False)
+    _checked: dict[tuple[str, str], tuple[object, Any]] = field(
+        default_factory=dict, compare=False, repr=False
+    )
 
     def save_prediction(self, key: str, outcome: Outcome, prediction: Prediction) -> None:
         write_archive(self._path("predictions", key), asdict(outcome), flatten(**vars(prediction)))
 
     def outcome(self, key: str) -> Outcome | None:
-        return self._read(self._path("predictions", key), _as_outcome)
+        return self._read("predictions", key, _as_outcome)
 
     def prediction(self, key: str) -> Prediction:
         """The prediction of a key that has an `outcome`. `centerline` and `curve` read one part of it."""
@@ -74,28 +79,29 @@ class Store:
         write_archive(self._path("cases", key), record | {"scoring": scoring} if scoring else record, arrays)
 
     def has_case(self, key: str, scoring: str) -> bool:
-        known = self._read(self._path("cases", key), _as_case)
+        known = self._read("cases", key, _as_case)
         return known is not None and known.scoring == scoring
 
     def case_info(self, key: str) -> CaseInfo | None:
-        known = self._read(self._path("cases", key), _as_case)
+        known = self._read("cases", key, _as_case)
         return known.info if known else None
 
     def view(self, key: str) -> CaseView | None:
-        if (known := self._read(path := self._path("cases", key), _as_case)) is None:
+        if (known := self._read("cases", key, _as_case)) is None:
             return None
+        path = self._path("cases", key)
         projections = tuple((read_part(path, "projections") or {}).values())
         return CaseView(as_centerline(read_part(path, "reference")), known.image, projections)
 
     def save_row(self, row: Row) -> None:
         write_archive(self._path("methods", digest(row.info.name)), asdict(row))
 
-    def rows(self) -> list[Row]:
+    def rows(self, *, warn: bool = False) -> list[Row]:
         rows = []
         for path in (self.folder / "store" / "methods").glob("[!.]*.npz"):
-            if row := self._read(path, _as_row):
+            if row := self._read("methods", path.stem, _as_row):
                 rows.append(row)
-            else:
+            elif warn:
                 logger.warning(
                     "%s is damaged: a method is left out until you name it in --methods again", path
                 )
@@ -105,7 +111,7 @@ class Store:
         write_archive(self._path("", "protocol"), asdict(protocol))
 
     def protocol(self) -> Protocol | None:
-        return self._read(self._path("", "protocol"), _as_protocol)
+        return self._read("", "protocol", _as_protocol)
 
     def log_path(self, method: str, case: str) -> Path:
         return self.folder / "logs" / file_name(method) / f"{file_name(case)}.log"
@@ -115,7 +121,7 @@ class Store:
         path = self.log_path(method, case)
         if text:
             with replacing(path) as draft:
-                draft.write_text(text, encoding="utf-8")
+                draft.write_text(text, encoding="utf-8", errors="backslashreplace")
         else:
             path.unlink(missing_ok=True)
         return path
@@ -127,23 +133,22 @@ class Store:
     def _path(self, kind: str, key: str) -> Path:
         return self.folder.joinpath("store", kind, f"{key}.npz")
 
-    def _read(self, path: Path, build: Callable[[Record], T]) -> T | None:
+    def _read(self, kind: str, key: str, build: Callable[[Record], T]) -> T | None:
         """What `build` makes of a file's record. The file is read again only when it has changed."""
         try:
-            status = path.stat()
+            status = os.stat(f"{self.folder}/store/{kind}/{key}.npz")  # noqa: PTH116
         except OSError:
             return None
         stamp = status.st_ino, status.st_mtime_ns, status.st_size
-        if path not in self._checked or self._checked[path][0] != stamp:
-            record = read_record(path)
-            self._checked[path] = stamp, None if record is None else build(record)
-        return self._checked[path][1]
+        if (known := self._checked.get((kind, key))) is None or known[0] != stamp:
+            record = read_record(self._path(kind, key))
+            known = self._checked[kind, key] = stamp, None if record is None else build(record)
+        return known[1]
 
 
 def _as_outcome(record: Record) -> Outcome:
-    return replace(
-        Outcome(**record), scores={key: Scores(**found) for key, found in record["scores"].items()}
-    )
+    scores = {key: Scores(**found) for key, found in record.pop("scores").items()}
+    return Outcome(**record, scores=scores)
 
 
 def _as_case(record: Record) -> CaseRecord:

@@ -25,7 +25,7 @@ def read_results(store: Store, protocol: Protocol, rows: Sequence[Row] | None = 
         cases.append(case)
 
     shown, methods, lines = {}, [], []
-    for row in store.rows() if rows is None else rows:
+    for row in store.rows(warn=True) if rows is None else rows:
         found = [r for key in protocol.cases if (r := _scored(store, result_key(row.key, key), protocol))]
         if len(found) < len(cases):
             message = "%s is left out, since it has results for %d of these %d cases: name it in --methods"

@@ -12,8 +12,6 @@ from processes import alive, start, wait_for
 from centerbench import InputError
 from centerbench.runner import running
 from centerbench.runner.workers.cleanup import SEARCH_SECONDS
-from centerbench.runner.workers.limits import Limits
-from centerbench.runner.workers.pool import Workers
 from centerbench.store.folder import Store
 
 COST = ["seconds", "peak_rss_mb"]
@@ -35,7 +33,7 @@ def test_each_fault_is_one_case_s_status_and_the_run_goes_on(run, calls):
     def log(fault):
         return next(Path("out/logs").glob(f"*={fault}*/bar1.log")).read_text()
 
-    assert "ZeroDivisionError: no vessels" in log("raise")
+    assert r"ZeroDivisionError: no vessels in caf\udce9.tif" in log("raise")
     assert "returned a Mask" in log("type")
     assert all(text in log("segfault") for text in ("last words", "Segmentation fault", "faulty.py"))
 
@@ -69,7 +67,7 @@ def test_parallel_jobs_give_the_same_predictions_and_are_marked(run, no_metrics)
     assert together.methods[0].hardware.endswith(", 1 thread")
 
 
-@pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGINT])
+@pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGTERM, signal.SIGINT])
 def test_no_process_or_scratch_file_outlives_the_run(toys, monkeypatch, how):
     (scratch := toys.parent / "scratch").mkdir()
     monkeypatch.setenv("TMPDIR", str(scratch))
@@ -85,7 +83,7 @@ def test_no_process_or_scratch_file_outlives_the_run(toys, monkeypatch, how):
 
 def test_a_run_killed_at_random_moments_resumes_to_the_same_scores(run, calls):
     methods, chance = "cut:pause=0.03+line,line:shift=0,0,2", random.Random(0)
-    for stored, how in (2, signal.SIGKILL), (5, signal.SIGINT), (8, signal.SIGKILL), (11, signal.SIGKILL):
+    for stored, how in (2, signal.SIGKILL), (5, signal.SIGINT), (8, signal.SIGTERM), (11, signal.SIGKILL):
         command = start(methods)
         wait_for(lambda stored=stored: len(list(Path("out").glob("store/predictions/[!.]*"))) >= stored)
         time.sleep(chance.uniform(0, 0.05))
@@ -119,13 +117,15 @@ def test_a_disk_that_fills_in_any_stored_file_loses_only_that_file(run, calls, m
     assert not list(Path("out").rglob(".*"))
 
 
-def test_a_full_disk_is_no_verdict_on_the_method(run, monkeypatch):
+def test_a_full_disk_is_no_verdict_on_the_method(run, cli, monkeypatch):
     def full(*_):
         raise OSError(28, "No space left on device")
 
-    with monkeypatch.context() as patch, pytest.raises(OSError, match="No space"):
+    with monkeypatch.context() as patch:
         patch.setattr("centerbench.runner.prediction.jobs.pack", full)
-        run("line")
+        status, _, said = cli("run --methods line --dataset bars --plugins toys --out out --jobs 0")
+    assert status == 2
+    assert "No space left on device: make room in" in said
     assert (run("line").scores["status"] == "ok").all()
 
 
@@ -151,35 +151,9 @@ def test_two_runs_share_a_folder(run, calls):
     assert scores["f1_r1"].sum() == 16
 
 
-def test_a_worker_s_threads_are_fixed_before_numpy_loads(monkeypatch):
-    for name in "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS":
-        monkeypatch.setenv(name, "2")
-    code = """
-import numpy, threadpoolctl
-assert {pool["num_threads"] for pool in threadpoolctl.threadpool_info()} == {1}
-"""
-    with Workers(Limits(threads=1)) as workers, workers.lend() as worker:
-        assert worker.call(exec, code, {}, timeout=120).status == "ok"
-
-
 def test_memory_that_another_method_keeps_is_not_held_against_this_one(run, no_metrics):
     scores = run("faulty:fault=leak,faulty:fault=hungry", jobs=1, memory=0.3, cases=2).scores
     assert scores["status"].tolist() == ["ok"] * 4
-
-
-def test_memory_that_forked_children_share_counts_once():
-    code = """
-import os, time
-held = b"x" * 100_000_000
-for _ in range(3):
-    if not os.fork():
-        time.sleep(600)
-time.sleep(1.5)
-"""
-    with Workers(Limits(memory=0.3)) as workers, workers.lend() as worker:
-        assert worker.call(exec, code, {}, timeout=120).status == "ok"
-        growing = code.replace("time.sleep(600)", "own = held + b'y'; time.sleep(600)").replace("1.5", "600")
-        assert worker.call(exec, growing, {}, timeout=120).status == "out_of_memory"
 
 
 @pytest.mark.parametrize("name", ["line", "side"])

@@ -73,8 +73,9 @@ def test_reports_are_drawn_again_only_if_something_changed(run, toys, capsys):
     assert before.scores["agreement"].min() > 0.99
     assert before.columns == after.columns
     pd.testing.assert_frame_equal(before.scores, after.scores)
-    Path("out/scores.csv").write_text("cut short")
-    assert drawn()[0]
+    for name in "scores.csv", "store/reports.npz":
+        Path("out", name).write_text("cut short")
+        assert drawn()[0]
     assert drawn(images=False)[0]
     assert drawn("line:shift=0,0,1", images=False)[0]
     add_metric(toys, "side", "1")
@@ -106,18 +107,20 @@ def test_a_mirrored_prediction_is_made_only_without_references(run, calls, toys)
     assert means(results, "gap") == {"line": 0, "line:shift=0,0,1": 4}
 
 
-@pytest.mark.parametrize("kind", ["predictions", "cases", "methods"])
-@pytest.mark.parametrize("damage", ["cut", "flip"])
-def test_a_damaged_file_is_made_again(run, kind, damage):
+@pytest.mark.parametrize("kind", ["predictions/*", "cases/*", "methods/*", "protocol.npz"])
+@pytest.mark.parametrize("damage", ["empty", "cut", "flip"])
+def test_a_damaged_file_is_made_again(run, caplog, kind, damage):
     before = run("line").scores
-    for path in Path("out/store", kind).iterdir():
+    for path in Path("out/store").glob(kind):
         content = bytearray(path.read_bytes())
         content[content.rindex(b"PK\x03\x04") + 75] ^= 0xFF
-        path.write_bytes(content[:100] if damage == "cut" else content)
+        path.write_bytes({"empty": b"", "cut": content[:100], "flip": content}[damage])
     with pytest.raises(InputError, match="repeat the `run`"):
         centerbench.leaderboard("out")
+    caplog.clear()
     cost = ["seconds", "peak_rss_mb"]
     pd.testing.assert_frame_equal(run("line").scores.drop(columns=cost), before.drop(columns=cost))
+    assert "left out" not in caplog.text
 
 
 def test_bad_input_loses_no_result(run, cli, calls):

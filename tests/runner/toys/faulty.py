@@ -33,7 +33,7 @@ class Faulty(Method[Mask, Centerline]):
             print("last words")
             match self.fault:
                 case "raise":
-                    raise ZeroDivisionError("no vessels")
+                    raise ZeroDivisionError(os.fsdecode(b"no vessels in caf\xe9.tif"))
                 case "exit":
                     sys.exit(3)
                 case "segfault":
