@@ -21,7 +21,7 @@ from centerbench.learning.network import Network
 from centerbench.learning.pool import Pool
 from centerbench.learning.state import State
 from centerbench.learning.tiling import SIDE
-from centerbench.learning.weights import Header, read_header
+from centerbench.learning.weights import Header, read_header, read_tensors
 from centerbench.learning.working import Working
 
 logger = logging.getLogger(__name__)
@@ -47,6 +47,7 @@ def train(name: str, build: Callable[[Preset], Network[Any]], job: TrainingJob) 
         if path.exists() and read_header(path).recipe != recipe:
             raise InputError(f"{path} is from other data or settings: choose another --out, or delete it")
     if final.exists():
+        read_tensors(final)  # damaged weights must not pass for finished ones
         return read_header(final).record
 
     working = Working.of(_images(job.train[:: -(-len(job.train) // 16)]))

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from safetensors import SafetensorError, safe_open
-from safetensors.numpy import load_file, save_file
+from safetensors.numpy import load_file, save
 
 from centerbench.core.errors import InputError
 from centerbench.core.files import replacing
@@ -17,6 +17,7 @@ from centerbench.core.volume import Array
 from centerbench.learning.working import Working
 
 FORMAT = 1
+_REMEDY = "copy it again, or delete it and train anew"
 
 
 @dataclass(frozen=True)
@@ -37,8 +38,8 @@ def fingerprint(tensors: Mapping[str, Array]) -> str:
 def write_weights(path: Path, header: Header, tensors: Mapping[str, Array]) -> None:
     metadata = {"centerbench": json.dumps({"format": FORMAT, **asdict(header)})}
     with replacing(path) as draft:
-        save_file({name: array.copy(order="C") for name, array in tensors.items()}, draft, metadata)
-        draft.chmod(0o644)  # safetensors leaves its files readable by their owner alone
+        # Not `save_file`, which hides a full disk behind its own error and lets only the owner read.
+        draft.write_bytes(save({name: array.copy(order="C") for name, array in tensors.items()}, metadata))
 
 
 def provenance(fields: Mapping[str, Any]) -> tuple[Working, TrainingRecord]:
@@ -59,9 +60,7 @@ def read_header(path: Path) -> Header:
         fields["working"], fields["record"] = provenance(fields)
         return Header(**fields)
     except (OSError, SafetensorError, json.JSONDecodeError, KeyError, TypeError) as error:
-        raise InputError(
-            f"{path} is cut short or was not written by `train` ({error}): copy it again, or train anew"
-        ) from error
+        raise InputError(f"{path} is cut short or was not written by `train` ({error}): {_REMEDY}") from error
 
 
 def read_tensors(path: Path) -> dict[str, Array]:
@@ -69,5 +68,5 @@ def read_tensors(path: Path) -> dict[str, Array]:
     digest = read_header(path).record.digest
     tensors = load_file(path)
     if fingerprint(tensors) != digest:
-        raise InputError(f"{path} has changed since `train` wrote it: copy it again, or train anew")
+        raise InputError(f"{path} has changed since `train` wrote it: {_REMEDY}")
     return tensors

@@ -1,3 +1,4 @@
+import resource
 from dataclasses import replace
 from itertools import count
 from types import SimpleNamespace
@@ -11,7 +12,7 @@ from centerbench import Centerline, Context, InputError, Mask, Volume
 from centerbench.contract import Subject, broken_checks
 from centerbench.learning import pool, training
 from centerbench.learning.examples import Example
-from centerbench.learning.weights import read_header
+from centerbench.learning.weights import read_header, read_tensors, write_weights
 from centerbench.methods.tracer import Tracer
 from centerbench.methods.unet import Unet
 from centerbench.methods.unet_mask import UnetMask
@@ -117,6 +118,20 @@ def test_damaged_weights_are_refused(trained, damage, message):
     trained.write_bytes(damage(trained.read_bytes()))
     with pytest.raises(InputError, match=message):
         VesselFormer().setup(Context(weights=trained.parent))
+    with pytest.raises(InputError, match=message):
+        VesselFormer().train(job(trained.parent, 2))
+
+
+def test_a_write_that_fails_is_the_systems_error_and_spoils_nothing(trained):
+    before, header, tensors = trained.read_bytes(), read_header(trained), read_tensors(trained)
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (1000, limits[1]))
+    try:
+        with pytest.raises(OSError, match="too large"):
+            write_weights(trained, header, tensors)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert [path.read_bytes() for path in trained.parent.iterdir()] == [before]
 
 
 def test_missing_or_foreign_weights_are_refused(trained):
