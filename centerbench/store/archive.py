@@ -18,9 +18,6 @@ from centerbench.core.volume import Array, Grid, Mask
 FORMAT = 1
 Record = dict[str, Any]
 _SEAL_BYTES = 8
-_RECORD = "record.json"
-_RECORD_START = 30 + len(_RECORD)
-"""It is the first member, so only a ZIP header comes before it. `ZipFile` takes twice as long to read it."""
 
 
 def digest(*parts: object) -> str:
@@ -34,7 +31,7 @@ def write_archive(path: Path, record: Mapping[str, Any], arrays: Mapping[str, Ar
     content = BytesIO()
     with ZipFile(content, "w", ZIP_DEFLATED, compresslevel=1) as archive:
         archive.comment = bytes(_SEAL_BYTES)
-        archive.writestr(_RECORD, json.dumps({"format": FORMAT, "record": record}, default=str))
+        archive.writestr("record.json", json.dumps({"format": FORMAT, "record": record}, default=str))
         for name, array in (arrays or {}).items():
             with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
                 np.save(member, array, allow_pickle=False)
@@ -51,7 +48,7 @@ def read_record(path: Path) -> Record | None:
         return None
     if not content.endswith(_seal(content[:-_SEAL_BYTES])):
         return None
-    whole = json.loads(zlib.decompress(content[_RECORD_START:], -zlib.MAX_WBITS))
+    whole = json.loads(ZipFile(BytesIO(content)).read("record.json"))
     return whole["record"] if whole["format"] == FORMAT else None
 
 
