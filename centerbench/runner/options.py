@@ -1,5 +1,6 @@
 """The checks of options that commands share."""
 
+import re
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -25,9 +26,10 @@ def make_context(device: str, seed: int, weights: PathLike | None = None) -> Con
         import torch
 
         kind, _, index = device.partition(":")
-        if kind not in ("cuda", "mps") or not (index or "0").isdecimal():
+        if not re.fullmatch("(cuda|mps)(:(0|[1-9][0-9]*))?", device):
             raise InputError(f"unknown --device {device!r}: use cpu, cuda, cuda:N or mps")
-        count = getattr(torch, kind).device_count()
+        backend = getattr(torch, kind)
+        count = backend.device_count() if backend.is_available() else 0  # cards count under any driver
         if int(index or 0) >= count:
             raise InputError(f"--device {device}: PyTorch finds {count or 'no'} such GPU; use --device cpu")
     return Context(device, seed, None if weights is None else Path(weights).resolve())

@@ -104,6 +104,8 @@ def test_the_standard_study_covers_the_papers_figure_for_half_as_much_again_as_i
         ("--samples 0", "from 1 to"),
         ("--jobs 2", "--jobs 2 would let the timings disturb"),
         ("--device mps", "cannot time --device mps"),
+        ("--device cuda:01", "unknown --device"),
+        ("--device cuda:", "unknown --device"),
         ("--device cuda:99", "--device cuda:99: PyTorch finds"),
         ("--plugins toys --dataset bars:references=false", "case bar0 has no reference"),
     ],

@@ -3,9 +3,10 @@
 from itertools import count
 from types import SimpleNamespace
 
+import psutil
 import pytest
 
-from centerbench.runner.workers import pool
+from centerbench.runner.workers import child, pool
 from centerbench.runner.workers.limits import Limits
 from centerbench.runner.workers.pool import Workers
 
@@ -80,3 +81,8 @@ time.sleep(1.5)
         assert worker.call(exec, code, {}, timeout=120).status == "ok"
         growing = code.replace("time.sleep(600)", "own = held + b'y'; time.sleep(600)").replace("1.5", "600")
         assert worker.call(exec, growing, {}, timeout=120).status == "out_of_memory"
+
+
+def test_peak_memory_is_the_present_one_where_the_kernel_keeps_none(monkeypatch):
+    monkeypatch.setattr(child.Path, "read_text", lambda path: "VmRSS:\t1000 kB\n")
+    assert child.peak() == pytest.approx(psutil.Process().memory_info().rss, rel=0.1)

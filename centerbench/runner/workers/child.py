@@ -118,5 +118,5 @@ def peak() -> int:
     """The most bytes in use since `reset_peak` on Linux; elsewhere, the bytes in use now."""
     try:
         return 1024 * int(Path("/proc/self/status").read_text().partition("VmHWM:")[2].split()[0])
-    except OSError:
+    except (OSError, IndexError):  # a sandbox such as gVisor has the file without that line
         return psutil.Process().memory_info().rss
