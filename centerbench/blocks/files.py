@@ -14,11 +14,17 @@ from centerbench.io.guards import reading
 from centerbench.io.volumes import ome_zarr
 from centerbench.io.volumes.parts import VolumeFile
 
+_SLICES = 8
+"""Copied together where memory allows. A file for each slice of a block costs as much as filtering it."""
+
 
 def copied(file: VolumeFile, workspace: Workspace) -> BlockVolume:
     """The file in a scratch array, so that it is decoded once, however its pages or chunks cross blocks."""
-    chunk = np.minimum(file.part, workspace.chunk)
-    part = -(-np.array(file.part) // chunk) * chunk  # so that no two tasks write to one chunk
+    part = np.array(file.part)
+    room = int(workspace.memory / 8 / (part.prod() * file.dtype.itemsize))
+    part[2] *= max(1, min(_SLICES // part[2], room))
+    chunk = np.minimum(part, workspace.chunk)
+    part = -(-part // chunk) * chunk  # so that no two tasks write to one chunk
     scratch = workspace.scratch(file.grid.shape, file.dtype, tuple(chunk.tolist()))
 
     def copy(box: Box) -> None:

@@ -1,6 +1,6 @@
 """Each stage gives in blocks what it gives for the whole volume."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -12,10 +12,13 @@ from shapes import random_array, tubes, voxel_betti
 
 from centerbench import InputError, Mask, Volume
 from centerbench.blocks import thinning
+from centerbench.blocks.files import copied
 from centerbench.blocks.volume import is_blockwise
+from centerbench.blocks.workspace import Workspace
 from centerbench.datasets.kesm import Kesm
 from centerbench.geometry.boxes import tiles
 from centerbench.geometry.runs import Runs, run_bounds
+from centerbench.io.volumes.parts import VolumeFile
 from centerbench.methods.bfrangi import Bfrangi
 from centerbench.methods.despeckle import Despeckle
 from centerbench.methods.frangi import Frangi
@@ -77,6 +80,14 @@ def test_otsu_uses_the_histogram_of_the_whole_volume(split, method, dtype, dark)
 def test_a_thin_volume_is_not_padded_to_a_block(split):
     mask = Otsu().in_blocks(split(Volume(np.arange(600).reshape(20, 10, 3)), 256))
     assert mask.scratch._open().chunks == (20, 10, 3)
+
+
+@pytest.mark.parametrize(("memory", "slices"), [(1e9, 8), (6e4, 3), (1e4, 1)])
+def test_wide_slices_are_copied_together_if_memory_allows(tmp_path, memory, slices):
+    array = np.random.default_rng(0).integers(0, 255, (48, 48, 19), np.uint8)
+    file = replace(VolumeFile.holding(Volume(array), Path()), part=(48, 48, 1))
+    volume = copied(file, Workspace(tmp_path, 16, memory, 1))
+    assert volume.scratch._open().chunks == (16, 16, slices) and np.array_equal(loaded(volume), array)
 
 
 def test_despeckle_counts_pieces_across_blocks(split):
