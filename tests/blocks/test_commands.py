@@ -39,6 +39,18 @@ def test_a_worker_gives_the_whole_volume_result_in_blocks(caplog):
     assert blocks | {"seconds": 0} == whole | {"seconds": 0} and whole["ends"] == 3
 
 
+def test_swc_takes_a_tree_from_blocks_and_a_loop_is_not_lost():
+    extract("image.ome.zarr", "otsu+lee+prune", "tree.swc", block=16, jobs=0)
+    assert read_centerline("tree.swc").betti() == (1, 0)
+    ring = np.zeros((30, 30, 7), bool)
+    ring[3:27, 3:27, 2:5] = True
+    ring[6:24, 6:24] = False
+    write_volume(Volume(ring.astype(np.uint8)), "ring.zarr")
+    with pytest.raises(InputError, match=r"--cut-loops\. The graph is kept as ring\.swc\.obj"):
+        extract("ring.zarr", "lee", "ring.swc", block=16, jobs=0)
+    assert read_centerline("ring.swc.obj").betti() == (1, 1) and not Path("ring.swc").exists()
+
+
 def test_a_cluster_gives_the_same_graph():
     distributed = pytest.importorskip("distributed")
     options = {
@@ -103,7 +115,6 @@ def test_a_folder_of_zarr_resumes_and_is_a_data_folder():
         ),
         ("vast.zarr", "otsu", "a.nii.gz", {}, "use .ome.zarr"),
         ("vast.zarr", "otsu+lee", "a.zarr", {}, "use a graph format"),
-        ("vast.zarr", "otsu+lee", "a.swc", {}, "add --cut-loops"),
         ("vast.zarr", "otsu+lee", "a.vtp", {}, r"pip install '.\[vtk\]'"),
         ("vast.zarr", "otsu+lee", "nan.zarr/zarr.json/b/a.obj", {}, "zarr.json is not a writable folder"),
         ("image.ome.zarr", "otsu+fill", "a.zarr", {"block": 16}, "--block asks for blocks, but fill cannot"),

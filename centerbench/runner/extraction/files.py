@@ -63,3 +63,16 @@ def write_result(result: Centerline | Volume | ZarrResult, grid: Grid, target: P
             shutil.move(result.path, draft)
     else:
         volumes.write_volume(volumes.read_volume(result.path), target)
+
+
+def write_costly_result(
+    result: Centerline | Volume | ZarrResult, grid: Grid, target: Path, cut_loops: bool
+) -> None:
+    """A graph that the format refuses, as SWC does a loop, may have taken hours. So it is kept as OBJ."""
+    try:
+        write_result(result, grid, target, cut_loops)
+    except InputError as error:
+        if not isinstance(result, Centerline):
+            raise
+        centerlines.write_centerline(result, kept := target.with_name(f"{target.name}.obj"))
+        raise InputError(f"{error}. The graph is kept as {kept}") from error

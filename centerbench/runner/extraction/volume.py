@@ -11,9 +11,15 @@ from centerbench.core.volume import Grid, Volume
 from centerbench.io import read_mask, read_volume
 from centerbench.io.folders.settings import Settings
 from centerbench.io.guards import check_writable
-from centerbench.io.paths import extension, stem
+from centerbench.io.paths import stem
 from centerbench.runner.extraction.blockwise import Blocks
-from centerbench.runner.extraction.files import ZarrResult, check_target, file_work, write_result
+from centerbench.runner.extraction.files import (
+    ZarrResult,
+    check_target,
+    file_work,
+    write_costly_result,
+    write_result,
+)
 from centerbench.runner.extraction.measures import measure_parcel, measures
 from centerbench.runner.prediction.chains import Chains, Trace, chains
 from centerbench.runner.prediction.entries import Entry
@@ -46,11 +52,7 @@ class Extraction:
         with file_work():
             check_writable(target)
             grid = self.blocks.grid_for(source, reading, target, worker.limits.memory_bytes)
-            if grid and extension(target) == ".swc" and not self.cut_loops:
-                raise InputError(
-                    f"{target}: SWC holds only trees, and a loop in {source} would show only after all its "
-                    "blocks: use .obj, .graphml or .vtp, or add --cut-loops"
-                )
+        write = write_costly_result if grid else write_result
         with chains(worker) as shared:
             if grid:
                 trace = self.blocks.run(shared, source, reading, grid)
@@ -63,7 +65,7 @@ class Extraction:
             line |= self._measures(worker, trace.outputs[-1], result, grid) | {"seconds": trace.seconds}
             with file_work():
                 claim()
-                write_result(result, grid, target, self.cut_loops)
+                write(result, grid, target, self.cut_loops)
         return line, trace.log
 
     def _run_whole(self, shared: Chains, source: Path, reading: dict[str, Any]) -> tuple[Grid, Trace]:
