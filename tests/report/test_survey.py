@@ -33,13 +33,12 @@ def out(tmp_path_factory):
         dataset = DatasetInfo(name, "1", "netmets_f1", **info)
         return make_results(scores, dataset=dataset, columns=columns, precision_recall=lambda *_: curve)
 
-    ours = {"notes": ("Reimplemented.",)}
     chains = {
         "frangi+otsu+lee": [0.8, 0.6],
-        method("frangi+otsu+kline", **ours): [0.8, FAILED],
+        method("frangi+otsu+kline", notes=("kline: Reimplemented.",)): [0.8, FAILED],
         "a|b+lee": [0.5, 0.5],
         method("lee", "mask"): [0.9, 0.9],
-        method("kline", "mask", **ours): [0.95, 0.95],
+        method("kline", "mask", notes=("Reimplemented.",)): [0.95, 0.95],
     }
     masks = {method("frangi+otsu", gives="mask"): mask(0.6), method("a|b", gives="mask"): mask(0.3)}
     real = {

@@ -43,7 +43,11 @@ class Marks:
 def mark(entries: Entries, *, by_column: bool) -> Marks:
     """A remark that holds for a whole row, or with `by_column` for a whole column, is marked there once."""
     rows, columns = (dict.fromkeys(names) for names in zip(*entries, strict=True))
-    remarks = {place: entry.remarks for place, entry in entries.items()}
+    # A stage's note bears its name in a chain, but not where it ran alone on the true mask.
+    remarks = {
+        place: [text.removeprefix(f"{place[1].partition(':')[0]}: ") for text in entry.remarks]
+        for place, entry in entries.items()
+    }
     left, footnotes = dict(remarks), fields.Footnotes()
 
     def shared(among: Iterable[Place]) -> str:
