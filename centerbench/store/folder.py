@@ -1,7 +1,6 @@
 """A results folder. Each fact has a file of its own, so that two runs can share the folder unlocked."""
 
 import logging
-import os
 import re
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, field, replace
@@ -50,9 +49,7 @@ class Store:
     """Every reader gives `None` for a file that is missing or damaged."""
 
     folder: Path
-    _checked: dict[tuple[str, str], tuple[object, Any]] = field(
-        default_factory=dict, compare=False, repr=False
-    )
+    _checked: dict[Path, tuple[object, Any]] = field(default_factory=dict, compare=False, repr=False)
 
     def save_prediction(self, key: str, outcome: Outcome, prediction: Prediction) -> None:
         write_archive(self._path("predictions", key), asdict(outcome), flatten(**vars(prediction)))
@@ -135,14 +132,15 @@ class Store:
 
     def _read(self, kind: str, key: str, build: Callable[[Record], T]) -> T | None:
         """What `build` makes of a file's record. The file is read again only when it has changed."""
+        path = self._path(kind, key)
         try:
-            status = os.stat(f"{self.folder}/store/{kind}/{key}.npz")  # noqa: PTH116
+            status = path.stat()
         except OSError:
             return None
         stamp = status.st_ino, status.st_mtime_ns, status.st_size
-        if (known := self._checked.get((kind, key))) is None or known[0] != stamp:
-            record = read_record(self._path(kind, key))
-            known = self._checked[kind, key] = stamp, None if record is None else build(record)
+        if (known := self._checked.get(path)) is None or known[0] != stamp:
+            record = read_record(path)
+            known = self._checked[path] = stamp, None if record is None else build(record)
         return known[1]
 
 
