@@ -6,6 +6,7 @@ import pytest
 
 from centerbench import Context, Volume
 from centerbench.datasets.coronary import Coronary
+from centerbench.learning import tiling
 from centerbench.methods import tracer, unet, vesselformer, vesselfusion
 from centerbench.metrics.points import point_scores
 
@@ -56,6 +57,15 @@ def test_tiles_do_not_show_in_the_answer(method):
         wide = Volume(np.pad(case.image.array, [(24, 0), (0, 0), (24, 0)], constant_values=40), affine, "mm")
         differences.append(scores(method, case, wide)["f1_r1"] - scores(method, case)["f1_r1"])
     assert abs(np.mean(differences)) < 0.02
+
+
+@each_method
+def test_an_image_in_eight_tiles_scores_as_it_does_in_one(method, monkeypatch):
+    cases = Coronary().cases("validation")[:4]
+    whole = np.mean([scores(method, case)["f1_r1"] for case in cases])
+    monkeypatch.setattr(tiling, "SIDE", 40)
+    assert len(list(tiling.tiles(cases[0].image.array))) == 8
+    assert np.mean([scores(method, case)["f1_r1"] for case in cases]) == pytest.approx(whole, abs=0.02)
 
 
 @each_method
