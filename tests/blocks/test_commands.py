@@ -134,6 +134,12 @@ def test_refusals_leave_nothing(small_parts, monkeypatch, source, method, out, o
     assert set(Path().iterdir()) == before
 
 
+def test_legacy_vtk_needs_no_extra(monkeypatch):
+    monkeypatch.setitem(sys.modules, "vtkmodules", None)
+    extract("image.ome.zarr", "otsu+lee+prune", "tree.vtk", jobs=0)
+    assert read_centerline("tree.vtk").betti() == (1, 0)
+
+
 def test_score_reads_only_the_geometry_of_an_image():
     ome_zarr.create(Path("vast.zarr"), VAST, np.uint16, 128)
     write_centerline(tree(), "tree.obj")

@@ -12,7 +12,7 @@ from centerbench.core.results import MethodInfo
 from centerbench.core.volume import Grid, Volume
 from centerbench.io import centerlines, volumes
 from centerbench.io.guards import writing
-from centerbench.io.paths import SURFACES, ZARR, extension
+from centerbench.io.paths import ZARR, extension
 from centerbench.runner.workers.pool import main_process
 
 
@@ -45,7 +45,7 @@ def check_target(method: MethodInfo, source: Path, target: Path) -> None:
             f"{target}: {method.name} gives a {method.gives}, so the file's name must "
             f"end in one of {', '.join(known)}"
         )
-    if extension(target) in SURFACES:
+    if extension(target) == ".vtp":
         require("vtkmodules", "vtk")
     if target.resolve() == source.resolve():
         raise InputError(f"{target} is the input itself: choose another --out")
