@@ -14,6 +14,8 @@ FLIP = np.array([-1.0, -1.0, 1.0])
 """Takes RAS coordinates to LPS, and back."""
 FRAME_KEY = "lps_frame"
 """Our key for the direction and origin, in formats that have no place for them."""
+CHANNELS_AND_TIMES = "it has several channels and several times: save one time as a volume of its own"
+"""Why a file with two axes beside x, y and z is refused."""
 
 
 def blank(shape: Sequence[int], dtype: DTypeLike) -> Array:

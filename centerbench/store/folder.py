@@ -55,7 +55,7 @@ class Store:
         write_archive(self._path("predictions", key), asdict(outcome), flatten(**vars(prediction)))
 
     def outcome(self, key: str) -> Outcome | None:
-        return self._read("predictions", key, _as_outcome)
+        return self._read(self._path("predictions", key), _as_outcome)
 
     def prediction(self, key: str) -> Prediction:
         """The prediction of a key that has an `outcome`. `centerline` and `curve` read one part of it."""
@@ -76,17 +76,16 @@ class Store:
         write_archive(self._path("cases", key), record | {"scoring": scoring} if scoring else record, arrays)
 
     def has_case(self, key: str, scoring: str) -> bool:
-        known = self._read("cases", key, _as_case)
+        known = self._read(self._path("cases", key), _as_case)
         return known is not None and known.scoring == scoring
 
     def case_info(self, key: str) -> CaseInfo | None:
-        known = self._read("cases", key, _as_case)
+        known = self._read(self._path("cases", key), _as_case)
         return known.info if known else None
 
     def view(self, key: str) -> CaseView | None:
-        if (known := self._read("cases", key, _as_case)) is None:
+        if (known := self._read(path := self._path("cases", key), _as_case)) is None:
             return None
-        path = self._path("cases", key)
         projections = tuple((read_part(path, "projections") or {}).values())
         return CaseView(as_centerline(read_part(path, "reference")), known.image, projections)
 
@@ -96,7 +95,7 @@ class Store:
     def rows(self, *, warn: bool = False) -> list[Row]:
         rows = []
         for path in (self.folder / "store" / "methods").glob("[!.]*.npz"):
-            if row := self._read("methods", path.stem, _as_row):
+            if row := self._read(path, _as_row):
                 rows.append(row)
             elif warn:
                 logger.warning(
@@ -108,7 +107,7 @@ class Store:
         write_archive(self._path("", "protocol"), asdict(protocol))
 
     def protocol(self) -> Protocol | None:
-        return self._read("", "protocol", _as_protocol)
+        return self._read(self._path("", "protocol"), _as_protocol)
 
     def log_path(self, method: str, case: str) -> Path:
         return self.folder / "logs" / file_name(method) / f"{file_name(case)}.log"
@@ -130,9 +129,8 @@ class Store:
     def _path(self, kind: str, key: str) -> Path:
         return self.folder.joinpath("store", kind, f"{key}.npz")
 
-    def _read(self, kind: str, key: str, build: Callable[[Record], T]) -> T | None:
+    def _read(self, path: Path, build: Callable[[Record], T]) -> T | None:
         """What `build` makes of a file's record. The file is read again only when it has changed."""
-        path = self._path(kind, key)
         try:
             status = path.stat()
         except OSError:

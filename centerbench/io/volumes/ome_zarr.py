@@ -12,7 +12,7 @@ from centerbench.core.volume import Array, Grid, Volume
 from centerbench.geometry.boxes import Box
 from centerbench.io.guards import check_voxels
 from centerbench.io.paths import is_zarr, some
-from centerbench.io.stored import FRAME_KEY, Chunks, StoredVolume, blank
+from centerbench.io.stored import CHANNELS_AND_TIMES, FRAME_KEY, Chunks, StoredVolume, blank
 from centerbench.io.units import file_spacing
 
 CHUNK = 128
@@ -27,7 +27,7 @@ def read(path: Path, *, voxels: bool = True) -> StoredVolume:
     others = [axis for axis in range(array.ndim) if axis not in space]
     channels = [axis for axis in others if array.shape[axis] > 1]
     if len(channels) > 1:
-        raise InputError("it has several channels and several times: save one time as a volume of its own")
+        raise InputError(CHANNELS_AND_TIMES)
     check_voxels(array.shape, array.dtype.itemsize, loaded=voxels)
 
     def part(box: Box) -> Array:

@@ -19,7 +19,7 @@ from centerbench.core.volume import Array, Unit, Volume
 from centerbench.geometry.boxes import Box
 from centerbench.io.guards import check_voxels, damaged, reading
 from centerbench.io.paths import numbered
-from centerbench.io.stored import FRAME_KEY, Chunks, StoredVolume, blank
+from centerbench.io.stored import CHANNELS_AND_TIMES, FRAME_KEY, Chunks, StoredVolume, blank
 from centerbench.io.units import file_spacing
 
 _LOSS = re.compile("missing|corrupt|invalid (page|offset)|failed to (reshape|read)|truncated")
@@ -119,7 +119,7 @@ def _axis_order(axes: str) -> list[int]:
     if len(axes) == 3:  # whatever the third axis is called: writers label three slices as colours
         return [2, 1, 0]
     if {*"TZC"} <= set(axes):
-        raise InputError("it has several channels and several times: save one time as a volume of its own")
+        raise InputError(CHANNELS_AND_TIMES)
     depth = "Z" if "Z" in axes else re.sub("[XYCS]", "", axes)
     if len(axes) > 4 or len(depth) != 1:
         raise InputError(f"its axes are {axes}, and which is z is unclear: save one stack with the axes ZYX")
