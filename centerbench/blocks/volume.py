@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from centerbench.blocks.workspace import BlockTask, Scratch, Workspace
 from centerbench.core import Array, Centerline, Grid
+from centerbench.filters.resampling import coarsened
 from centerbench.geometry.boxes import Box, box_shape, grown, relative_to, tiles
 from centerbench.geometry.reprs import short_repr
 
@@ -112,6 +113,25 @@ class BlockVolume:
         scratch = self.workspace.scratch(self.grid.shape, dtype, (self.workspace.chunk,) * 3)
         list(self.each(lambda block: scratch.write(block.box, work(block)[block.core]), margin=margin))
         return replace(self, dtype=np.dtype(dtype), scratch=scratch, dark=False)
+
+    def coarsened(self, factors: Array) -> "BlockVolume":
+        """Make a new volume of the means over boxes of voxels, as `centerbench.filters.coarsened` does.
+
+        Parameters
+        ----------
+        factors
+            The sides of a box, in voxels.
+        """
+        grid, chunk, source = self.grid.coarsened(factors), self.workspace.chunk, self.scratch
+        scratch = self.workspace.scratch(grid.shape, np.float32, (chunk,) * 3)
+
+        def average(box: Box) -> None:
+            fine = tuple(slice(s.start * f, s.stop * f) for s, f in zip(box, factors.tolist(), strict=True))
+            scratch.write(box, coarsened(source.read(fine), factors))
+
+        memory = chunk**3 * int(factors.prod()) * VOXEL_BYTES
+        list(self.workspace.run(BlockTask(partial(average, box), memory) for box in tiles(grid.shape, chunk)))
+        return replace(self, grid=grid, dtype=np.dtype(np.float32), scratch=scratch)
 
 
 class Blockwise(Protocol):

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass, field, replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
@@ -34,6 +34,8 @@ class Centerline:
         The indices of the nodes at which trees begin, where they are known.
     confidence
         A value from 0 to 1 for each node, where the method gives one.
+    polarity
+        Whether the vessels were `"bright"` or `"dark"` in the image, where the method says which it followed.
 
     Examples
     --------
@@ -52,6 +54,7 @@ class Centerline:
     unit: Unit = "voxel"
     roots: Array | None = None
     confidence: Array | None = None
+    polarity: Literal["bright", "dark"] | None = None
 
     def __post_init__(self) -> None:
         check_unit(self.unit)

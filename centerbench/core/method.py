@@ -124,6 +124,10 @@ class Method(ABC, Generic[In, Out]):
         """Do the untimed work, such as loading weights, and return the function to time."""
         return self
 
+    def takes_blocks(self, context: Context) -> bool:
+        """Whether the function that `setup` returns also takes a `blocks.BlockVolume`."""
+        return False
+
     def train(self, job: TrainingJob) -> TrainingRecord:
         """Learn from the job's cases, and write weights into `job.out` for `setup` to load."""
         raise InputError(f"{type(self).__name__} has nothing to train: leave it out of --methods")

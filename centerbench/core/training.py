@@ -8,8 +8,9 @@ from typing import Literal
 from centerbench import __version__
 from centerbench.core.dataset import Case, DatasetInfo, find_sources
 
-Preset = Literal["small", "paper"]
-"""`small` learns in minutes on a CPU. `paper` has the published sizes and schedule."""
+Preset = Literal["small", "paper", "general"]
+"""`small` learns in minutes on a CPU. `paper` has the published sizes and schedule. `general` takes hours,
+and makes weights for images of any kind."""
 
 
 @dataclass(frozen=True)

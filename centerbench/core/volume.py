@@ -1,6 +1,6 @@
 """Images and masks, with the geometry that places them in the world."""
 
-from dataclasses import KW_ONLY, dataclass, field
+from dataclasses import KW_ONLY, dataclass, field, replace
 from typing import Any, Literal, Self, get_args
 
 import numpy as np
@@ -89,6 +89,11 @@ class Grid:
         scale = np.diag([*step, 1.0])
         scale[:3, 3] = (step - 1) / 2
         return Grid(shape, self.affine @ scale, self.unit)
+
+    def coarsened(self, factors: Array) -> "Grid":
+        """Voxels that each cover `factors` of these, from the same corner. The last may overhang."""
+        shape = -(-np.array(self.shape) // factors)
+        return replace(self, shape=tuple((shape * factors).tolist())).resized(tuple(shape.tolist()))
 
     def matches(self, other: "Grid") -> bool:
         """Whether both put every voxel in the same place, to a hundredth of a voxel."""

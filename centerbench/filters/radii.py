@@ -46,7 +46,8 @@ def measure_radii(centerline: Centerline, image: Volume, blur: float | None = No
         A graph whose nodes lie within about a voxel of the vessels' axes. Only its radii change. Those that
         it has are taken to be right within a factor of 3, and stay where nothing can be measured.
     image
-        The image in which the graph was found, with `dark` set if its vessels are dark.
+        The image in which the graph was found, with `dark` set if its vessels are dark and the graph has no
+        `polarity` to say so.
     blur
         The σ of the image's Gaussian blur, in units of the smallest voxel size, without the averaging over a
         voxel. By default it is estimated from the vessels.
@@ -65,6 +66,8 @@ def measure_radii(centerline: Centerline, image: Volume, blur: float | None = No
         raise InputError(f"blur must be 0 or more, not {blur}: leave it out to have it estimated")
     if not centerline.edge_lengths.any():
         return centerline
+    if centerline.polarity:
+        image = replace(image, dark=centerline.polarity == "dark")
     to_image = unit_factor(centerline.unit, image.unit) / image.spacing.min()
     sections = Sections.along(
         scaled(centerline, to_image, to_image), image.spacing.max() / image.spacing.min()

@@ -28,5 +28,9 @@ from .regions import within as within
 from .short_paths import path_lengths as path_lengths
 from .tidying import prune_spurs as prune_spurs, smoothed as smoothed
 from .tube_ends import first_nodes as first_nodes, join_tubes as join_tubes, subsampled as subsampled
-from .tubes import tube_distance as tube_distance, tube_mask as tube_mask
+from .tubes import (
+    tube_distance as tube_distance,
+    tube_mask as tube_mask,
+    voxel_size_across as voxel_size_across,
+)
 from .units import in_unit as in_unit, scaled as scaled, unit_factor as unit_factor

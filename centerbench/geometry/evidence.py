@@ -1,6 +1,8 @@
 """Scattered points that suggest a centerline, and their gathering into evenly spaced nodes."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from numba import njit
@@ -52,6 +54,18 @@ class PointEvidence:
         confidence = np.ones(len(line.points)) if line.confidence is None else line.confidence
         return cls(line.points, confidence, line.radii)
 
+    @classmethod
+    def concatenate(cls, parts: Sequence["PointEvidence"]) -> "PointEvidence":
+        """The points of all parts. Radii and directions stay if all parts have them."""
+        parts = [cls(np.empty((0, 3)), np.empty(0), np.empty(0), np.empty((0, 3, 3))), *parts]
+        columns = zip(*(vars(part).values() for part in parts), strict=True)
+        joined: list[Any] = [None if any(v is None for v in c) else np.concatenate(c) for c in columns]
+        return cls(*joined)
+
+    def select(self, keep: Array) -> "PointEvidence":
+        """The points where the boolean `keep` holds."""
+        return replace(self, **{name: v[keep] for name, v in vars(self).items() if v is not None})
+
     def gathered(self) -> "PointEvidence":
         """A point for each cluster, at the weighted mean of its members, with their highest probability."""
         size = len(self.points)
@@ -60,12 +74,24 @@ class PointEvidence:
         # Rounded, so that the same scene in another place or order of arithmetic gives the same clusters.
         order = np.argsort(-self.probability.round(4), kind="stable")
         leaders, cluster = np.unique(_leaders(near.indptr, near.indices, order), return_inverse=True)
-        weights = self.probability + 1e-6
+        return self._merged(cluster, self.probability[leaders])
+
+    def binned(self) -> "PointEvidence":
+        """One point for each voxel that holds any, merged as in `gathered`. No index may be under -0.5."""
+        voxels = np.rint(self.points).astype(np.int64)
+        keys = np.ravel_multi_index(tuple(voxels.T), tuple(voxels.max(axis=0, initial=0) + 1))
+        distinct, cluster = np.unique(keys, return_inverse=True)
+        highest = np.zeros(len(distinct), self.probability.dtype)
+        np.maximum.at(highest, cluster, self.probability)
+        return self._merged(cluster, highest)
+
+    def _merged(self, cluster: Array, probability: Array) -> "PointEvidence":
+        weights, size = self.probability + 1e-6, len(self.points)
         weights = weights / np.bincount(cluster, weights)[cluster]
-        mean = csr_array((weights, (cluster, np.arange(size))), shape=(len(leaders), size))
+        mean = csr_array((weights, (cluster, np.arange(size))), shape=(len(probability), size))
         return PointEvidence(
             mean @ self.points,
-            self.probability[leaders],
+            probability,
             None if self.radii is None else mean @ self.radii,
             None if self.directions is None else (mean @ self.directions.reshape(-1, 9)).reshape(-1, 3, 3),
         )

@@ -34,11 +34,13 @@ SHORTEST_LOOP = 14.0
 SHORTEST_SPUR = 3.0
 SPUR_RADII = 1.5
 SHORTEST_COMPONENT = 10.0
-"""`join` drops the connected components that are shorter than this many voxels."""
+"""By default, `join` drops the connected components that are shorter than this many voxels."""
 _MOST_ARMS = 6
 
 
-def join(evidence: PointEvidence, *, threshold: float, gap_cost: float) -> Centerline:
+def join(
+    evidence: PointEvidence, *, threshold: float, gap_cost: float, shortest: float = SHORTEST_COMPONENT
+) -> Centerline:
     """Join scattered points into a graph by minimal paths, and drop its spurs and short components.
 
     Parameters
@@ -49,6 +51,8 @@ def join(evidence: PointEvidence, *, threshold: float, gap_cost: float) -> Cente
         Points of a lower probability only guide the paths between the others.
     gap_cost
         The cost of one voxel of length with no evidence at all. A bridge may cost 8.
+    shortest
+        Connected components that are shorter than this many voxels are dropped.
 
     Returns
     -------
@@ -73,7 +77,7 @@ def join(evidence: PointEvidence, *, threshold: float, gap_cost: float) -> Cente
         graph = replace(graph, edges=links.extend(graph, np.flatnonzero(kept), budget))
         kept = (kept | (graph.degrees > 0)) & ~spur_nodes(graph, SPUR_RADII, SHORTEST_SPUR)
         graph = replace(graph, edges=graph.edges[kept[graph.edges].all(axis=1)])
-    graph = smoothed(graph.select(component_lengths(graph) >= SHORTEST_COMPONENT), passes=1)
+    graph = smoothed(graph.select(component_lengths(graph) >= shortest), passes=1)
     return _with_full_ends(graph, evidence.points[evidence.probability >= threshold])
 
 

@@ -60,6 +60,36 @@ def tube_mask(centerline: Centerline, grid: Grid) -> Mask:
     return Mask.on(grid, (tube_distance(centerline, grid, 0.0) < 0) | draw_array(centerline, grid))
 
 
+def voxel_size_across(centerline: Centerline, grid: Grid) -> Array:
+    """Measure the size of a voxel across the vessel at each node, which depends on the vessel's direction.
+
+    A tube of radius r covers as many voxels in cross-section as one of radius r / size would on cubic voxels.
+
+    Parameters
+    ----------
+    centerline
+        A graph in world coordinates.
+    grid
+        The voxels, in the graph's unit.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from centerbench import Centerline, Grid, geometry
+    >>> grid = Grid((9, 9, 9), np.diag([1, 1, 4, 1]))
+    >>> corner = Centerline([[5, 0, 0], [0, 0, 0], [0, 0, 8]], [[0, 1], [1, 2]])
+    >>> geometry.voxel_size_across(corner, grid)[[0, 2]].round(6).tolist()
+    [2.0, 1.0]
+    """
+    steps = np.linalg.norm(np.diff(grid.to_index(centerline.points)[centerline.edges], axis=1)[:, 0], axis=1)
+    indices, world = (
+        np.bincount(centerline.edges.ravel(), np.repeat(lengths, 2), len(centerline.points))
+        for lengths in (steps, centerline.edge_lengths)
+    )
+    lone = np.full(len(world), grid.voxel_volume ** (-1 / 3))
+    return np.sqrt(grid.voxel_volume * np.divide(indices, world, out=lone, where=world > 0))
+
+
 @njit(cache=True)
 def _paint(
     distance: Array, indices: Array, edges: Array, radii: Array, affine: Array, scale: Array, reach: float

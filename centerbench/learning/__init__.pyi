@@ -1,10 +1,11 @@
 from .examples import TrainingExample as TrainingExample
 from .method import LearnedMethod as LearnedMethod
-from .network import Network as Network, mixed_precision as mixed_precision
+from .network import Network as Network, mixed_precision as mixed_precision, quick_dtype as quick_dtype
 from .preprocessing import (
     INTENSITY_RANGE as INTENSITY_RANGE,
     Preprocessing as Preprocessing,
     is_ct as is_ct,
+    layers as layers,
     normalised as normalised,
     sample_voxels as sample_voxels,
 )

@@ -8,7 +8,7 @@ import numpy as np
 
 from centerbench.core import Array, Case, Centerline, Grid, InputError, Mask
 from centerbench.filters.resampling import resize
-from centerbench.geometry import draw_array, tube_mask
+from centerbench.geometry import draw_array, tube_mask, voxel_size_across
 from centerbench.geometry.regions import graph_within
 from centerbench.learning.preprocessing import Preprocessing
 from centerbench.learning.tiling import box_slices, padded
@@ -25,7 +25,7 @@ class TrainingExample:
     Parameters
     ----------
     image
-        The (X, Y, Z) normalised intensities, as float32.
+        The (X, Y, Z) normalised intensities, as float32. Whole cases for `any_scale` are float16.
     target
         (X, Y, Z) booleans: the centerline's voxels, or the mask's for a network that learns masks.
     line
@@ -73,10 +73,13 @@ class TrainingExample:
             target = (
                 tube_mask(reference, image.grid).array if learns_masks else draw_array(reference, image.grid)
             )
-            line = line if learns_masks else _dense(reference, image.grid)
+            line = line if learns_masks else _dense(reference, image.grid, preprocessing.any_scale)
         region = None if case.region is None else resampled(case.region)
         case.release()
-        return cls(image.array, target if region is None else target & region, line, region)
+        array = (
+            image.array.astype(np.float16) if preprocessing.any_scale else image.array
+        )  # so more cases fit
+        return cls(array, target if region is None else target & region, line, region)
 
     def crop(self, centre: Array, side: int) -> "TrainingExample":
         """A cube about `centre`, moved and cut to lie inside the image, then padded to suit the networks."""
@@ -139,8 +142,11 @@ def augmented(
     return replace(patch, image=patch.image * rng.uniform(0.9, 1.1) + rng.uniform(-0.05, 0.05))
 
 
-def _dense(reference: Centerline, grid: Grid) -> Centerline:
+def _dense(reference: Centerline, grid: Grid, any_scale: bool) -> Centerline:
     """The reference in array indices, with nodes added along its longer edges."""
+    if any_scale and reference.radii is not None:
+        sizes = voxel_size_across(reference, grid) / grid.spacing.min()
+        reference = replace(reference, radii=reference.radii / sizes)
     values = grid.to_index(reference.points)
     values = np.c_[values, np.zeros(len(values)) if reference.radii is None else reference.radii]
     edges = reference.edges

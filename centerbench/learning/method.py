@@ -19,6 +19,7 @@ from centerbench.core import (
     TrainingRecord,
     Volume,
 )
+from centerbench.learning.preprocessing import Preprocessing
 from centerbench.learning.weights import read_header, read_tensors
 
 if TYPE_CHECKING:
@@ -79,12 +80,10 @@ class LearnedMethod(Method[Volume, Out]):
     def __call__(self, image: Volume, /) -> Out:
         return self.setup(Context())(image)
 
-    def setup(self, context: Context) -> Callable[[Volume], Out]:
+    def load(self, context: Context) -> tuple["Network[Out]", Preprocessing]:
+        """The trained network, ready to predict on the context's device, and its preprocessing."""
         path = self._weights(context)
         header, tensors = read_header(path), read_tensors(path)
-
-        import torch
-
         network = self.network(header.record.preset).eval()
         try:
             network.load_arrays(tensors)
@@ -92,13 +91,18 @@ class LearnedMethod(Method[Volume, Out]):
             raise InputError(
                 f"{path} does not fit the network of {self}: delete it and train anew"
             ) from error
-        network.to(context.device)
+        return network.to(context.device), header.preprocessing
+
+    def setup(self, context: Context) -> Callable[[Volume], Out]:
+        network, preprocessing = self.load(context)
+
+        import torch
 
         @torch.inference_mode()
         def apply(image: Volume) -> Out:
-            answer = network.predict(header.preprocessing.prepare(image), context.seed)
+            answer = network.predict(preprocessing.prepare(image), context.seed)
             if isinstance(answer, Mask):
-                return cast(Out, header.preprocessing.restore(answer, image.grid))
+                return cast(Out, preprocessing.restore(answer, image.grid))
             return answer
 
         return apply

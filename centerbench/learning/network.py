@@ -3,15 +3,18 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import cache
 from typing import ClassVar, Generic, TypeVar
 
 import numpy as np
 import torch
+from llvmlite.binding import get_host_cpu_features
 from torch import Tensor, nn
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from centerbench.core import Array, Centerline, Mask, Volume
 from centerbench.learning.examples import TrainingExample
+from centerbench.learning.preprocessing import Preprocessing
 from centerbench.learning.schedule import SCHEDULES, Schedule
 
 Out = TypeVar("Out", bound=Centerline | Mask)
@@ -59,6 +62,10 @@ class Network(nn.Module, ABC, Generic[Out]):
     def predict(self, image: Volume, seed: int) -> Out:
         """The answer for a whole preprocessed image: a mask on its grid, or points in world coordinates."""
 
+    def preprocessing(self, fitted: Preprocessing) -> Preprocessing:
+        """The preprocessing to train with and to store, given the one that suits the training cases."""
+        return fitted
+
     def patch(self, example: TrainingExample, rng: np.random.Generator) -> TrainingExample:
         """Cut a training patch: mostly around a vessel, and sometimes anywhere, to show what to leave out."""
         side = self.schedule.patch_size
@@ -91,6 +98,22 @@ class Network(nn.Module, ABC, Generic[Out]):
         self.load_state_dict({name: torch.tensor(array) for name, array in arrays.items()})
 
 
+@cache
+def quick_dtype(device: torch.device) -> torch.dtype:
+    """bf16 on a device that has instructions for it, which is about twice as fast, and otherwise float32.
+
+    Parameters
+    ----------
+    device : torch.device
+        A GPU has them from Ampere on, and a CPU if it has AVX-512 BF16.
+    """
+    if device.type == "cuda":
+        native = torch.cuda.get_device_capability(device) >= (8, 0)
+    else:
+        native = device.type == "cpu" and get_host_cpu_features().get("avx512bf16", False)
+    return torch.bfloat16 if native else torch.float32
+
+
 @contextmanager
 def mixed_precision(device: torch.device) -> Iterator[None]:
     """A context in which PyTorch computes in bf16, on a GPU that has it (Ampere or later).
@@ -102,6 +125,6 @@ def mixed_precision(device: torch.device) -> Iterator[None]:
     device : torch.device
         Where the tensors are. On a CPU or an older GPU, they stay in float32.
     """
-    native = device.type == "cuda" and torch.cuda.get_device_capability(device) >= (8, 0)
+    native = device.type == "cuda" and quick_dtype(device) == torch.bfloat16
     with torch.autocast("cuda", torch.bfloat16, enabled=native), sdpa_kernel(_ATTENTION):
         yield

@@ -10,7 +10,8 @@ import numpy as np
 from centerbench.core import Case
 from centerbench.learning.examples import TrainingExample
 
-MOST_VOXELS = 400_000_000  # 2 GB of examples, or 2.4 GB with regions
+MOST_BYTES = 2e9
+"""For the images and targets. Regions add a fifth."""
 
 
 class Pool:
@@ -22,10 +23,10 @@ class Pool:
         self._load, self._rng = load, rng
         self._turns = cycle([cases[index] for index in rng.permutation(len(cases))])
         self._held: deque[TrainingExample] = deque()
-        voxels, self._due = 0, 0.0
-        while len(self._held) < len(cases) and voxels < MOST_VOXELS:
+        size, self._due = 0, 0.0
+        while len(self._held) < len(cases) and size < MOST_BYTES:
             self._held.append(load(next(self._turns)))
-            voxels += self._held[-1].image.size
+            size += self._held[-1].image.nbytes + self._held[-1].target.nbytes
         self._complete = len(self._held) == len(cases)
 
     def draw(self, count: int) -> list[TrainingExample]:

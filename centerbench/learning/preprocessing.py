@@ -22,6 +22,8 @@ PATCH_DIAMETERS = 3
 """A patch lies up to a third of its side off a vessel's axis, and should still hold its whole width."""
 LEAST_VIEW = 24
 """The least side of a patch in the image's own voxels, so that a finer grid does not cost its context."""
+THICKEST_LAYER = 1.75
+"""With `any_scale`, a voxel is divided until no side is more than this many times its shortest."""
 
 
 @dataclass(frozen=True)
@@ -44,6 +46,10 @@ class Preprocessing:
         In the voxels that a network sees, the smallest training patch that holds the widest vessels.
     pose
         The world axes that the network's axes follow, if the training images had one pose.
+    local
+        Whether intensities are `filters.local_contrast`, and not `normalised` by a window or the histogram.
+    any_scale
+        Whether images keep their voxel size, whatever `spacing` is. Thick slices are divided into layers.
 
     Examples
     --------
@@ -62,6 +68,8 @@ class Preprocessing:
     refinement: tuple[int, ...] = (1, 1, 1)
     patch_side: int = 0
     pose: Axes = ()
+    local: bool = False
+    any_scale: bool = False
 
     def __post_init__(self) -> None:
         for name in ("spacing", "refinement", "pose"):  # JSON gives lists
@@ -81,8 +89,9 @@ class Preprocessing:
     def fitted_to(self, references: Iterable[Centerline]) -> "Preprocessing":
         """A copy with a voxel that is fine enough for these vessels, and a patch that is wide enough.
 
-        Each voxel side that is longer than the vessels' median diameter is halved. References with no radii
-        change nothing.
+        Each voxel side that is longer than the vessels' median diameter is halved. Such thin vessels are
+        faint, so unless the images are CT, their contrast is then local. References with no radii change
+        nothing.
         """
         sized = [(r.radii[r.edges].sum(axis=1), r.edge_lengths) for r in references if r.radii is not None]
         if not any(lengths.any() for _, lengths in sized):
@@ -90,6 +99,7 @@ class Preprocessing:
         diameters, lengths = map(np.concatenate, zip(*sized, strict=True))
         median, widest = np.quantile(diameters, [0.5, WIDEST], weights=lengths, method="inverted_cdf")
         fine = replace(self, refinement=tuple(2 if side > 1.001 * median else 1 for side in self.spacing))
+        fine = replace(fine, local=max(fine.refinement) > 1 and not self.hounsfield)
         side = max(PATCH_DIAMETERS * widest, LEAST_VIEW * self.spacing[0]) / fine.voxel.min()
         return replace(fine, patch_side=min(math.ceil(round(side / TILE_STRIDE, 6)) * TILE_STRIDE, TILE_SIZE))
 
@@ -102,6 +112,8 @@ class Preprocessing:
 
     def arrangement(self, grid: Grid) -> tuple[Array, tuple[int, ...]]:
         """The order in which a network sees an image's axes, and which of the reordered ones are reversed."""
+        if self.any_scale:
+            return np.arange(3), ()
         if not self.pose or not (own := world_axes(grid)):
             # From finest to coarsest, with equal ones left in their order.
             return np.argsort(np.round(grid.spacing / grid.spacing.min(), 2), kind="stable"), ()
@@ -122,8 +134,14 @@ class Preprocessing:
 
     def prepare(self, image: Volume) -> Volume:
         """The normalised float32 image, in the same place in the world, on the grid that the network sees."""
+        if self.any_scale:
+            grid = image.grid.resized(tuple(np.multiply(image.array.shape, layers(image.spacing))))
+            return Volume.on(grid, _contrast(resize(image.array, grid.shape), image.dark))
         ct = is_ct(image)
-        array = normalised(image, hounsfield=ct and self.hounsfield)
+        if self.local:
+            array = np.arcsinh(_contrast(image.array, image.dark) / 2).clip(*INTENSITY_RANGE)
+        else:
+            array = normalised(image, hounsfield=ct and self.hounsfield)
         order, reversed_axes = self.arrangement(image.grid)
         comparable = ct == self.hounsfield and self.unit != "voxel" and self.is_comparable(image.grid)
         ratios = (self.spacing / image.spacing[order] if comparable else np.ones(3)) / self.refinement
@@ -147,6 +165,31 @@ class Preprocessing:
 
             array |= draw_array(thin_centerline(mask), grid)
         return Mask.on(grid, array)
+
+
+def layers(spacing: Array) -> Array:
+    """Into how many parts a voxel is divided along each axis, so that it is nearly a cube.
+
+    Parameters
+    ----------
+    spacing
+        The voxel size along the three axes.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from centerbench.learning import layers
+    >>> layers(np.array([1, 1, 5])).tolist()
+    [1, 1, 3]
+    """
+    return np.ceil(spacing / spacing.min() / THICKEST_LAYER - 1e-6).astype(int)
+
+
+def _contrast(array: Array, dark: bool) -> Array:
+    from centerbench.filters import local_contrast
+
+    contrast = local_contrast(array)
+    return np.negative(contrast, out=contrast) if dark else contrast
 
 
 def sample_voxels(array: Array, count: int = 1_000_000) -> Array:

@@ -33,6 +33,11 @@ class Schedule:
     frozen_norm_fraction
         The last fraction of training, in which batch norm uses its running statistics as in prediction. The
         statistics of a very small batch differ too much from those.
+    muon_rate
+        If above 0, the highest rate of Muon, which then trains all but the narrowest layers in AdamW's place.
+    last_patch_size
+        If given, the side of the patches in the last fifth of training. Small patches teach faster, but a
+        network that has seen only them is surprised by the depth of a large image.
 
     Examples
     --------
@@ -52,6 +57,8 @@ class Schedule:
     epochs: int | None = None
     validations: int = 4
     frozen_norm_fraction: float = 0.3
+    muon_rate: float = 0.0
+    last_patch_size: int | None = None
 
 
 SCHEDULES: dict[Preset, Schedule] = {

@@ -11,6 +11,7 @@ import torch
 from centerbench.core import Array, InputError, TrainingRecord
 from centerbench.learning.examples import TrainingExample
 from centerbench.learning.network import Network, mixed_precision
+from centerbench.learning.optimizer import optimizer_for
 from centerbench.learning.validation import Validation
 from centerbench.learning.weights import WeightsHeader, fingerprint, read_header, read_tensors, write_weights
 
@@ -26,14 +27,14 @@ class State:
     seconds: float = 0.0
 
     def __post_init__(self) -> None:
-        self.optimizer = _optimizer(self.network)
+        self.optimizer = optimizer_for(self.network)
 
     def step(
         self, parts: Sequence[Sequence[TrainingExample]], rate: float, *, frozen_norm: bool = False
     ) -> float:
         """One update from a batch, whose parts go through the network in turn to bound the memory."""
         for group in self.optimizer.param_groups:
-            group["lr"] = rate * (self.network.schedule.learning_rate * group["fraction"])
+            group["lr"] = rate * group["peak"]
         self.optimizer.zero_grad()
         for module in self.network.train().modules():
             if frozen_norm and isinstance(module, torch.nn.BatchNorm3d):
@@ -101,12 +102,3 @@ class State:
 def _moment(key: str, array: Array, parameter: torch.Tensor) -> torch.Tensor:
     """A saved moment in its parameter's memory order, which the fused optimiser takes for granted."""
     return torch.tensor(array) if key == "step" else torch.empty_like(parameter).copy_(torch.tensor(array))
-
-
-def _optimizer(network: Network[Any]) -> torch.optim.Optimizer:
-    schedule = network.schedule
-    groups = [
-        {"params": [p for p in network.parameters() if (p.ndim == 2) == dense], "fraction": fraction}
-        for dense, fraction in ((False, 1), (True, schedule.dense_rate_fraction))
-    ]
-    return torch.optim.AdamW(groups, betas=schedule.betas, weight_decay=schedule.weight_decay, fused=True)

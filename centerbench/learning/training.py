@@ -27,6 +27,7 @@ logger = logging.getLogger(__name__)
 CHECKPOINT_SECONDS = 30.0
 """For each five million parameters or part of them, so that writing takes little of the time."""
 WARM_UP = 0.03
+LAST_PART = 0.2
 
 
 def train(name: str, build: Callable[[Preset], Network[Any]], job: TrainingJob) -> TrainingRecord:
@@ -53,7 +54,7 @@ def train(name: str, build: Callable[[Preset], Network[Any]], job: TrainingJob) 
         return read_header(final).record
 
     resumed = read_header(checkpoint) if checkpoint.exists() else None
-    preprocessing = resumed.preprocessing if resumed else _preprocessing(job.train)
+    preprocessing = resumed.preprocessing if resumed else network.preprocessing(_preprocessing(job.train))
     network.schedule = replace(schedule, patch_size=max(schedule.patch_size, preprocessing.patch_side))
     state = State(network, WeightsHeader(name, recipe, preprocessing, job.record(), validation_score=-1.0))
     if resumed:
@@ -69,6 +70,10 @@ def train(name: str, build: Callable[[Preset], Network[Any]], job: TrainingJob) 
     interval = CHECKPOINT_SECONDS * math.ceil(sum(p.numel() for p in network.parameters()) / 5e6)
     saved = state.seconds
     while done < 1:
+        if schedule.last_patch_size and done > 1 - LAST_PART:
+            network.schedule = replace(
+                schedule, patch_size=max(schedule.last_patch_size, preprocessing.patch_side)
+            )
         batch, rate = _batch(pool, preprocessing, network, rng), min((done + 1e-3) / WARM_UP, 1 - done)
         wall, cpu = time.perf_counter(), time.process_time()
         loss = state.step(batch, rate, frozen_norm=done > 1 - schedule.frozen_norm_fraction)

@@ -13,9 +13,10 @@ from safetensors.numpy import load_file, save
 from centerbench.core import Array, InputError, TrainingRecord, replacing
 from centerbench.learning.preprocessing import Preprocessing
 
-FORMAT = 3
-"""Older formats lack fields whose defaults mean what they did: format 2 the record's `centerbench_version`,
-and format 1 also the `refinement`, `patch_side` and `pose` of the preprocessing."""
+FORMAT = 4
+"""Older formats lack fields whose defaults mean what they did: format 3 `local` and `any_scale` of the
+preprocessing, format 2 also the record's `centerbench_version`, and format 1 also `refinement`, `patch_side`
+and `pose`."""
 _REMEDY = "copy it again, or delete it and train anew"
 
 

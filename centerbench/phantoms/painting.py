@@ -4,6 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from centerbench.core import Array, Centerline, Grid
+from centerbench.filters.resampling import interpolate_axis
 
 
 def occupancy(network: Centerline, grid: Grid) -> Array:
@@ -89,13 +90,7 @@ def interpolated(array: Array, shape: tuple[int, ...], step: ArrayLike) -> Array
     array([[[0., 2., 4.]]])
     """
     for axis, (size, stride) in reversed(list(enumerate(zip(shape, np.ravel(step), strict=True)))):
-        last = array.shape[axis] - 1
-        position = np.minimum(np.arange(size) * stride, last)
-        lower = position.astype(np.int64)
-        weight = (position - lower).astype(np.float32).reshape(-1, *[1] * (2 - axis))
-        array = (
-            array.take(lower, axis) * (1 - weight) + array.take(np.minimum(lower + 1, last), axis) * weight
-        )
+        array = interpolate_axis(array, np.arange(size) * stride, axis)
     return array
 
 

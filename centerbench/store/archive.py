@@ -82,8 +82,9 @@ def as_mask(arrays: Mapping[str, Array] | None) -> Mask | None:
 def as_centerline(arrays: Mapping[str, Array] | None) -> Centerline | None:
     if arrays is None:
         return None
-    optional = {name: arrays.get(name) for name in ("radii", "roots", "confidence")}
-    return Centerline(arrays["points"], arrays["edges"], unit=arrays["unit"].item(), **optional)
+    optional: dict[str, Any] = {name: arrays.get(name) for name in ("radii", "roots", "confidence")}
+    words = {name: arrays[name].item() for name in ("unit", "polarity") if name in arrays}
+    return Centerline(arrays["points"], arrays["edges"], **words, **optional)
 
 
 def _seal(body: bytes) -> bytes:

@@ -3,46 +3,56 @@
 from dataclasses import dataclass
 from functools import partial
 
+import numpy as np
+
 from centerbench import Case, Centerline, Dataset, DatasetInfo, Mask, Split, Volume
 
-from .vessels import grow
-
-VERSION = "1"
-SEEDS = {"train": range(1000, 1800), "validation": range(2000, 2016), "test": range(3000, 3024)}
+VERSION = "2"
+SEEDS = {"train": range(10_000, 14_300), "validation": range(2000, 2016), "test": range(3000, 3024)}
+EMPTY_EVERY = 6
+"""One training volume in so many has no vessel. The other splits have none such, as they cannot be scored."""
 
 
 @dataclass(frozen=True)
 class Mixed(Dataset):
-    """Synthetic networks with random radii, contrast, polarity, noise, voxels, walls and clutter."""
+    """Synthetic networks and trees with random radii, contrast, polarity, noise, voxels and tissue."""
 
     def info(self) -> DatasetInfo:
         return DatasetInfo("mixed", VERSION, synthetic=True)
 
     def cases(self, split: Split) -> list[Case]:
-        return [
-            Case(
-                f"mixed{seed}",
-                source=f"mixed/{seed}",
-                version=VERSION,
-                load_image=partial(_image, seed),
-                load_mask=partial(_mask, seed),
-                load_reference=partial(_reference, seed),
-            )
-            for seed in SEEDS[split]
-        ]
+        return [_case(seed, split != "train" or seed % EMPTY_EVERY > 0) for seed in SEEDS[split]]
 
 
-def _reference(seed: int) -> Centerline:
-    return grow(seed)[0]
+def _case(seed: int, with_vessels: bool) -> Case:
+    return Case(
+        f"mixed{seed}",
+        source=f"mixed/{seed}",
+        version=VERSION,
+        load_image=partial(_image, seed, with_vessels),
+        load_mask=partial(_mask, seed, with_vessels),
+        load_reference=partial(_reference, seed, with_vessels),
+    )
 
 
-def _mask(seed: int) -> Mask:
+def _reference(seed: int, with_vessels: bool) -> Centerline:
+    from .vessels import grow
+
+    return grow(seed).reference if with_vessels else Centerline(radii=np.empty(0))
+
+
+def _mask(seed: int, with_vessels: bool) -> Mask:
     from centerbench.geometry import tube_mask
 
-    return tube_mask(*grow(seed))
+    from .vessels import grow
+
+    scene = grow(seed)
+    line = scene.vessels if with_vessels else _reference(seed, with_vessels)
+    return Mask.on(scene.output, tube_mask(line, scene.unsquashed(scene.output)).array)
 
 
-def _image(seed: int) -> Volume:
+def _image(seed: int, with_vessels: bool) -> Volume:
     from .imaging import image
+    from .vessels import grow
 
-    return image(*grow(seed), seed)
+    return image(grow(seed), seed, with_vessels=with_vessels)

@@ -1,88 +1,148 @@
-"""One random microscope or scanner for each seed. A filled, well-lit vessel has a contrast of 1."""
+"""One random microscope or scanner for each seed. A typical vessel has a contrast of 1."""
+
+from dataclasses import replace
 
 import numpy as np
+from numpy.random import Generator
 
 from centerbench import Array, Centerline, Grid, Volume
+from centerbench.filters import resize
 from centerbench.geometry import tube_distance
-from centerbench.phantoms import blurred, interpolated, occupancy, patchiness
+from centerbench.phantoms import blurred, interpolated, occupancy
 
-from .vessels import log_uniform
+from .chance import log_uniform, smooth_field, sometimes
+from .tissue import body, stripes, tissue
+from .vessels import Scene
+
+THINNEST = 0.5
+"""A thinner vessel is painted with this radius, and dimmer in proportion to its cross-section."""
 
 
-def image(network: Centerline, grid: Grid, seed: int) -> Volume:
+def image(scene: Scene, seed: int, *, with_vessels: bool = True) -> Volume:
     rng = np.random.default_rng([seed, 1])
-    vessels = _vessels(network, grid, rng)
-    scene = vessels + _clutter(network, grid, rng)
-    blur = rng.uniform(0.3, 1.3)
-    scene = blurred(scene, grid, (blur, blur, blur * grid.spacing[2] ** 0.5 * _sometimes(rng, 0.5, 3.5)))
-    contrast = float(np.quantile(blurred(vessels, grid, blur)[vessels > 0.05 * vessels.max()], 0.6))
-    scene += _background(vessels, grid, rng) * contrast
-    array = _recorded(scene / contrast, grid, rng)
-    if rng.random() < 0.15:
-        array = array.clip(max=np.quantile(array, rng.uniform(0.97, 0.999)))
+    canvas, thin, slices = scene.canvas, scene.radius < 0.7, scene.grid.spacing[2]
+    blur = rng.uniform(0.05, 0.55) if thin else log_uniform(rng, 0.3, 1.6 if rng.random() < 0.7 else 2.8)
+    sigmas = blur, blur, min(blur * (1 if thin else slices**0.5 * sometimes(rng, 0.5, 3.5)), 2 + scene.radius)
+    vessels = blurred(_vessels(scene, rng), canvas, sigmas)
+    on_axis = (
+        np.rint(canvas.to_index(scene.reference.points)).astype(int).clip(0, np.subtract(canvas.shape, 1))
+    )
+    walls = np.quantile(vessels[vessels > 0.05 * vessels.max()], 0.6)
+    vessels /= max(np.median(vessels[tuple(on_axis.T)]), 0 if thin else walls, 1e-3 * vessels.max())
+    if not with_vessels:  # dark tubes are no vessels in an image of bright ones
+        vessels *= -1 if rng.random() < 0.25 else 0
+    haze = max(rng.uniform(-1, 1.2), 0) * blurred(vessels.clip(-2, 2), canvas, log_uniform(rng, 2, 7))
+    busy = rng.choice([0, 1, 1, 1, 2]) if with_vessels else rng.choice([0, 0, 1, 2, 3])
+    deep = canvas.shape[2] > 8  # in a thinner stack, a sheet and a vessel look alike
+    around = tissue(canvas, busy, deep, rng) * (1 if busy or rng.random() < 0.6 else 0)
+    if deep and rng.random() < (0.55 if thin else 0.1):
+        depth, brightness = body(canvas, rng)
+        if rng.random() < 0.5:
+            around = around * np.clip(depth / 3, 0, 1)
+        around = around + log_uniform(rng, 1, 6) * brightness
+    around = blurred(around, canvas, sigmas)
+    if rng.random() < 0.5:  # blood takes the place of the tissue's finer structure
+        around += vessels.clip(0, 1) * (blurred(around, canvas, 2.0) - around)
+    array = _sliced(vessels + haze + around, scene.grid, rng)
+    if deep and rng.random() < 0.14:  # they arise after the optics, so nothing blurs them
+        array += stripes(scene.grid, rng)
+    array = _recorded(array, scene, 0.12 if with_vessels else 0.4, rng)
+    array = resize(_digitised(array, scene.grid, rng), scene.output.shape)
     dark = bool(rng.random() < 0.3)
-    return Volume((100 - array if dark else array).astype(np.float32), grid.affine, dark=dark)
+    return Volume((100 - array if dark else array).astype(np.float32), scene.output.affine, dark=dark)
 
 
-def _sometimes(rng: np.random.Generator, chance: float, most: float) -> float:
-    """A factor that is 1, or by `chance` up to `most`."""
-    return log_uniform(rng, 1, most) if rng.random() < chance else 1.0
-
-
-def _vessels(network: Centerline, grid: Grid, rng: np.random.Generator) -> Array:
-    array = occupancy(network, grid)
-    if rng.random() < 0.3:  # a stained wall around a dim lumen
+def _vessels(scene: Scene, rng: Generator) -> Array:
+    canvas, line = scene.unsquashed(scene.canvas), scene.vessels
+    assert line.radii is not None
+    radii, line = line.radii, replace(line, radii=line.radii.clip(THINNEST))
+    if scene.radius > 1.5 and rng.random() < 0.25:  # a stained wall around a dim lumen
         wall = rng.uniform(0.7, 1.5)
-        lining = np.exp(-(((tube_distance(network, grid, 3.0) + 0.8 * wall) / wall) ** 2))
-        array = np.maximum(lining, array * max(rng.uniform(-0.5, 0.6), 0))
-    if rng.random() < 0.3:  # blood cells, or uneven staining
-        array = array * (1 + rng.uniform(0.2, 0.7) * patchiness(grid, rng.uniform(2, 6), rng))
-    return array * np.exp(rng.uniform(0.1, 1.0) * patchiness(grid, rng.uniform(12, 50), rng))
+        distance = tube_distance(line, canvas, 3.0)
+        lining = np.exp(-(((distance + 0.8 * wall) / wall) ** 2))
+        array = np.maximum(lining, (distance < -wall) * np.float32(max(rng.uniform(-0.5, 0.6), 0)))
+    else:
+        brightness = np.minimum(radii / THINNEST, 1) ** 2 * radii ** max(rng.uniform(-0.7, 1), 0)
+        # Voxels that sample points, and do not average, show a thin vessel as a row of dots.
+        array = _shaded(line, brightness, canvas, sometimes(rng, 0.7, 3) if scene.radius < 0.7 else 1)
+    if rng.random() < 0.35:  # blood cells, or uneven staining
+        size = log_uniform(rng, 0.8, 3)
+        array = array * np.exp(rng.uniform(0.1, 0.55) * smooth_field(canvas, size, rng))
+    if scene.radius > 2 and rng.random() < 0.2:  # blood shades what lies under it
+        array = array * np.exp(-array.cumsum(axis=2) / array.max() * rng.uniform(0.1, 0.6) / scene.radius)
+    if scene.radius > 1.5 and rng.random() < 0.15:  # a rough or flattened surface
+        size = scene.radius * rng.uniform(0.6, 2)
+        shifts = [0.2 * scene.radius * smooth_field(canvas, size, rng) for _ in range(3)]
+        array = _warped(array, np.array(shifts) / canvas.spacing[:, None, None, None])
+    return array * np.exp(max(rng.uniform(-0.1, 0.55), 0) * smooth_field(canvas, rng.uniform(6, 25), rng))
 
 
-def _clutter(network: Centerline, grid: Grid, rng: np.random.Generator) -> Array:
-    """Cells, and an organ or a leak with a sharp or soft edge."""
-    array = np.zeros(grid.shape, np.float32)
-    if rng.random() < 0.35:
-        count = rng.integers(3, 60)
-        radii = rng.uniform(0.7, rng.uniform(1.2, 5), count)
-        cells = Centerline(grid.to_world(rng.uniform(0, grid.shape, (count, 3))), radii=radii)
-        array += rng.uniform(-0.3, 1.1) * occupancy(cells, grid)
-    if rng.random() < 0.35:
-        field = blurred(patchiness(grid, rng.uniform(30, 60), rng), grid, 3)
-        mass = np.clip((field - np.quantile(field, rng.uniform(0.6, 0.95))) * log_uniform(rng, 4, 60), 0, 1)
-        if rng.random() < 0.5:  # so bright that it sets the image's scale
-            mass *= log_uniform(rng, 1, 10) * np.clip(tube_distance(network, grid, 4.0) / 2 - 1, 0, 1) ** 0.5
-            mass = mass.max() * np.clip(2 * blurred(mass / mass.max().clip(1e-6), grid, 2) - 1, 0, 1)
-        else:
-            mass *= rng.uniform(-0.8, 0.8)
-        array += mass
+def _shaded(line: Centerline, brightness: Array, canvas: Grid, sharpness: float) -> Array:
+    """Solid tubes with a brightness for each node, to the nearest factor of 1.4."""
+    levels = np.rint(2 * np.log2(brightness))
+    array = np.zeros(canvas.shape, np.float32)
+    for level in np.unique(levels):
+        nodes = levels == level
+        nodes[line.edges[levels[line.edges].min(axis=1) == level]] = True
+        own = line.select(nodes)
+        array = np.maximum(array, float(2 ** (level / 2)) * occupancy(own, canvas) ** sharpness)
     return array
 
 
-def _background(vessels: Array, grid: Grid, rng: np.random.Generator) -> Array:
-    """Scattered light, uneven lighting, the texture of tissue, and stripes."""
-    array = max(rng.uniform(-0.8, 1.2), 0) * blurred(vessels / vessels.max(), grid, rng.uniform(4, 8))
-    array += log_uniform(rng, 0.02, 0.7) * patchiness(grid, rng.uniform(25, 80), rng)
-    array += log_uniform(rng, 0.01, 0.2) * patchiness(grid, rng.uniform(3, 10), rng)
-    if rng.random() < 0.3:
-        array += rng.uniform(0.02, 0.2) * rng.standard_normal((1, 1, grid.shape[2]))
-        array += rng.uniform(0.02, 0.15) * rng.standard_t(4, (grid.shape[0], 1, grid.shape[2]))
-        for _ in range(rng.integers(8)):  # scratches, which are straight and lie in one slice
-            x, z = rng.integers(grid.shape[0]), rng.integers(grid.shape[2])
-            across = (np.arange(grid.shape[0]) - x) / rng.uniform(0.6, 3)
-            array[:, :, z] += rng.uniform(0.2, 1.0) * np.exp(-(across[:, None] ** 2) / 2)
-    return array
+def _warped(array: Array, shifts: Array) -> Array:
+    from scipy.ndimage import map_coordinates
+
+    return map_coordinates(array, np.indices(array.shape) + shifts, order=1, mode="nearest")
 
 
-def _recorded(scene: Array, grid: Grid, rng: np.random.Generator) -> Array:
-    """The scene with noise that may grow with the signal, perhaps sampled coarsely and interpolated."""
-    stride = np.ones(3, int)
-    if rng.random() < 0.2:
+def _sliced(array: Array, grid: Grid, rng: Generator) -> Array:
+    """Each slice as the mean of its layers, or as its middle with gaps between slices."""
+    layers = array.reshape(*grid.shape, -1)
+    count = layers.shape[3]
+    return (layers if rng.random() < 0.6 else layers[..., (count - 1) // 2 : count // 2 + 1]).mean(axis=3)
+
+
+def _recorded(array: Array, scene: Scene, skewed: float, rng: Generator) -> Array:
+    """The scene with noise, which by the chance `skewed` has a long tail. It may be sampled coarsely."""
+    grid, stride = scene.grid, np.ones(3, int)
+    if scene.radius > 1.5 and grid.spacing[2] < 2 and min(grid.shape) > 32 and rng.random() < 0.3:
         stride[:] = 2, 2, max(1, round(rng.uniform(2, 8) / grid.spacing[2]))
-        scene = np.pad(blurred(scene, grid, stride * grid.spacing / 3), [(0, n) for n in stride], "edge")
-        scene = scene[:: stride[0], :: stride[1], :: stride[2]]
-    grain = max(rng.uniform(-0.8, 1.2), 0)
-    noise = blurred(rng.standard_normal(scene.shape, np.float32), Grid(scene.shape), grain)
-    level = log_uniform(rng, 0.015, 0.33 - 0.1 * grain) * np.sqrt(1 + rng.uniform(0, 2) * scene.clip(0))
-    return interpolated(scene + level * noise / noise.std(), grid.shape, 1 / stride)
+        array = np.pad(blurred(array, grid, stride * grid.spacing / 3), [(0, n) for n in stride], "edge")
+        array = array[:: stride[0], :: stride[1], :: stride[2]]
+    grain = max(rng.uniform(-1.2, 1.6), 0) * (0.5 if scene.radius < 0.7 else 1)
+    sigmas = grain, grain, grain / grid.spacing[2] if rng.random() < 0.7 else 0
+    tail = log_uniform(rng, 0.05, 4) if rng.random() < skewed else None
+    noise = (
+        rng.standard_gamma(tail, array.shape, np.float32) - tail
+        if tail
+        else rng.standard_normal(array.shape, np.float32)
+    )
+    noise = blurred(noise, Grid(array.shape), sigmas)
+    least = 0.08 if scene.radius < 0.7 and rng.random() < 0.7 else 0.012
+    level = log_uniform(rng, least, 0.38 - 0.12 * grain) * (rng.random() < 0.96) * min(tail or 1, 1) ** 0.4
+    calm = sometimes(rng, 0.3, 12)  # how much less noisy than a vessel a dark background is
+    level *= np.sqrt(calm**-2 + max(rng.uniform(-1, 2), calm > 1) * (array - np.median(array)).clip(0, 4))
+    if rng.random() < 0.1:  # few photons, on a background that may give almost none
+        photons, darkness = log_uniform(rng, 4, 80), log_uniform(rng, 0.01, 4)
+        rates = (array - np.quantile(array, rng.uniform(0.05, 0.8))).clip(0) * photons + darkness
+        array, level = (rng.poisson(rates) / photons).astype(np.float32), level * 0.2 * (rng.random() < 0.5)
+    return interpolated(array + level * noise / noise.std(), grid.shape, 1 / stride)
+
+
+def _digitised(array: Array, grid: Grid, rng: Generator) -> Array:
+    """What a detector and later processing do: saturation, a black level, few grey values, and cut edges."""
+    dim, background, bright = np.quantile(array, [0.16, 0.5, 0.8]).tolist()  # neither cut hides all vessels
+    if rng.random() < 0.2:
+        array = array.clip(max=max(background + rng.uniform(0.6, 1.6), bright + 0.5))
+    if rng.random() < 0.22:
+        array = (array - min(background + rng.uniform(-0.5, 3.5) * (background - dim), dim + 0.55)).clip(0)
+    if rng.random() < 0.3:
+        step = log_uniform(rng, 0.005, 0.2)
+        array = np.rint(array / step) * step
+    if rng.random() < 0.06:
+        array = np.where(
+            rng.random(array.shape) < log_uniform(rng, 1e-4, 1e-2), array + log_uniform(rng, 0.5, 5), array
+        )
+    if rng.random() < 0.08:  # smoothed for display, or against noise
+        array = blurred(array, grid, rng.uniform(0.5, 1))
+    return array

@@ -112,6 +112,8 @@ def _checked(output: Any, source: Volume | Centerline, stage: Stage) -> Any:
         same_voxels = output.array.shape == source.array.shape
         if same_voxels and (output.affine == np.eye(4)).all() and not np.allclose(source.affine, np.eye(4)):
             raise InputError(f"{name} dropped its input's geometry: use {promised.__name__}.on(grid, array)")
+    if isinstance(output, Centerline) and isinstance(source, Centerline):
+        output = replace(output, polarity=output.polarity or source.polarity)
     return replace(output, unit=source.unit)
 
 
