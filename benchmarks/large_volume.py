@@ -1,6 +1,6 @@
 """Time `extract` and `score` on a network phantom that is written in bounded memory.
 
-    python benchmarks/large_volume.py FOLDER [--side 1024] [OPTIONS OF extract]
+    python benchmarks/large_volume.py FOLDER [--side 1024] [--against-whole] [OPTIONS OF extract]
 
 The phantom is synthetic: one `kesm` network of up to 256³ voxels, mirrored at its faces so that vessels
 continue across them, with bright vessels and fresh noise everywhere. Its exact graph is the reference.
@@ -20,10 +20,10 @@ from tempfile import TemporaryFile
 import numpy as np
 import psutil
 
-from centerbench import Centerline, Grid
+from centerbench import Centerline, Grid, load_method
 from centerbench.datasets.kesm import Kesm
 from centerbench.geometry.boxes import corner, tiles
-from centerbench.io import write_centerline
+from centerbench.io import read_volume, write_centerline
 from centerbench.io.guards import writing
 from centerbench.io.volumes import ome_zarr
 from centerbench.phantoms import as_bytes, blurred, occupancy
@@ -88,6 +88,7 @@ def main() -> None:
     parser.add_argument("folder", type=Path, help="Keeps the phantom for the next run, and the result.")
     parser.add_argument("--side", type=int, default=1024, help="A multiple of 64.")
     parser.add_argument("--method", default="frangi+otsu+lee")
+    parser.add_argument("--against-whole", action="store_true", help="Also load it whole, and compare.")
     given, options = parser.parse_known_args()
     if given.side < 64 or given.side % 64:
         parser.error(f"--side must be a multiple of 64, not {given.side}")
@@ -99,6 +100,10 @@ def main() -> None:
     print(measured("extract", image, "--method", given.method, "--out", found, "--overwrite", *options))
     scores = json.loads(measured("score", found, reference, "--image", image, "--json"))
     print(*(f"{key}: {scores[key]:.6g}" for key in SCORES), sep="\n")
+    if given.against_whole:
+        write_centerline(load_method(given.method)(read_volume(image)), whole := found.with_stem("whole"))
+        scores = json.loads(measured("score", found, whole, "--image", image, "--json"))
+        print(f"length_f1 against the whole volume's graph: {scores['length_f1']:.6g}")
 
 
 if __name__ == "__main__":

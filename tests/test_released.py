@@ -5,8 +5,10 @@ They are from these commands, less the reports that the tests draw again:
     centerbench tune --methods ofrangi+otsu+lee --trials 30 --cases 2 --out tuned
     centerbench run --methods otsu+lee,ofrangi+otsu+lee,unet,lee --tuned tuned --cases 2 --out results
     centerbench extract heart.nii.gz --method NAME --weights weights --out predictions/NAME.obj
+    centerbench extract bed.nii.gz --method tracer --weights general --out predictions/general.obj
 
-`weights` holds that version's bundled weights, and `heart.nii.gz` is a crop of a validation phantom.
+`weights` and `general` hold that version's bundled weights. `heart.nii.gz` is a crop of a validation phantom,
+and `bed.nii.gz` is every second slice of a `microct` phantom.
 """
 
 import shutil
@@ -48,9 +50,12 @@ def test_the_upgrade_step_gives_the_released_scores_and_ranking(monkeypatch):
     assert scores.tolist() == pytest.approx(then[scores.index].tolist(), abs=2e-3)
 
 
-@pytest.mark.parametrize("name", ["unet", "unet_mask+lee", "vesselformer", "vesselfusion", "tracer"])
+@pytest.mark.parametrize(
+    "name", ["unet", "unet_mask+lee", "vesselformer", "vesselfusion", "tracer", "general"]
+)
 def test_weights_predict_as_they_did(name):
-    now = centerbench.load_method(name, weights="weights")(read_volume("heart.nii.gz"))
+    method, weights, image = ("tracer", "general", "bed") if name == "general" else (name, "weights", "heart")
+    now = centerbench.load_method(method, weights=weights)(read_volume(f"{image}.nii.gz"))
     then = read_centerline(f"predictions/{name}.obj")
     assert then.edge_lengths.sum() > 50
     # Another processor rounds differently, which can tip a voxel that lies on a threshold.

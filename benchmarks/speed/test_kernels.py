@@ -8,12 +8,14 @@ import pytest
 import SimpleITK
 from isal import igzip
 from scipy.spatial import cKDTree
+from skimage.filters import frangi, threshold_otsu
 from skimage.measure import euler_number
 from skimage.morphology import skeletonize
 
 from benchmarks.speed.inputs import cropped, ct, large_mask
 from benchmarks.speed.timing import measure
-from centerbench import Centerline, Volume
+from centerbench import Centerline, Volume, load_method
+from centerbench.datasets.kesm import Kesm
 from centerbench.datasets.microct import Microct
 from centerbench.geometry.branches import packed_branches
 from centerbench.geometry.matching import near_fractions
@@ -87,6 +89,23 @@ def test_frangi(benchmark, who):
     else:  # it is given c, which ours has to find in a first pass over the scales
         peer = partial(objectness, image.array, image.spacing, [1.0, 2.0, 3.0, 4.0], 25.0)
         assert measure(benchmark, peer).max() > 0.5
+
+
+@pytest.mark.benchmark(group="Image to graph, network")
+@pytest.mark.parametrize("who", ["ours", "scikit_image"])
+def test_image_to_graph(benchmark, who):
+    """The peer stops at the skeleton's voxels, with no graph and no radii."""
+
+    def peer():
+        response = frangi(image.array.astype(np.float32), sigmas=[1, 2, 3, 4], black_ridges=True)
+        return skeletonize(response > threshold_otsu(response))
+
+    image = Kesm().case(100, 200).image
+    if who == "ours":
+        (trace := load_method("tracer"))(image)
+        assert measure(benchmark, partial(trace, image), rounds=3).edge_lengths.sum() > 10_000
+    else:
+        assert measure(benchmark, peer).any()
 
 
 def kd_tree(predicted, reference, radius):

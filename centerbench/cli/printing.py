@@ -92,6 +92,8 @@ def print_extraction(lines: Sequence[Mapping[str, Any]], out: Path) -> None:
     else:
         sizes = [(key, f"{value:.5g}") for key, value in lines[0].items() if not isinstance(value, str)]
         print_table(("Measure", f"Value (lengths in {lines[0]['unit']})"), sizes)
+        if "polarity" in lines[0]:
+            say(f"The vessels were taken to be {lines[0]['polarity']}.")
         say(f"Wrote {out}")
 
 

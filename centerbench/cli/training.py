@@ -22,7 +22,10 @@ def train(
     dark: options.Dark = False,
     preset: Annotated[
         Preset,
-        Option(case_sensitive=False, help="small learns in minutes; paper is the published schedule."),
+        Option(
+            case_sensitive=False,
+            help="small learns in minutes; paper is the published schedule; general is tracer's own.",
+        ),
     ] = "small",
     minutes: Annotated[
         float | None,

@@ -25,7 +25,7 @@ from centerbench.runner.progress import progress_bars
 from centerbench.store.folder import file_name
 from centerbench.store.outputs import locked
 
-MINUTES: dict[Preset, float] = {"small": 10.0, "paper": math.inf}
+MINUTES: dict[Preset, float] = {"small": 10.0, "paper": math.inf, "general": 120.0}
 
 
 def train(
@@ -57,8 +57,10 @@ def train(
         The folder for the weights, to be given to `run` as `weights`.
     preset
         `"small"` learns in minutes on a CPU. `"paper"` has each paper's sizes and number of epochs.
+        `"general"` makes weights like `tracer`'s own, for images of any kind.
     minutes
-        The budget of each method, 10 by default. Under `"paper"` it is a limit, and there is none by default.
+        The budget of each method: by default 10, or 120 under `"general"`. Under `"paper"` it is a limit, and
+        there is none by default.
 
     Returns
     -------

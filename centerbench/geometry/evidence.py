@@ -57,7 +57,7 @@ class PointEvidence:
     @classmethod
     def concatenate(cls, parts: Sequence["PointEvidence"]) -> "PointEvidence":
         """The points of all parts. Radii and directions stay if all parts have them."""
-        parts = [cls(np.empty((0, 3)), np.empty(0), np.empty(0), np.empty((0, 3, 3))), *parts]
+        parts = parts or [cls(np.empty((0, 3)), np.empty(0), np.empty(0), np.empty((0, 3, 3), np.float32))]
         columns = zip(*(vars(part).values() for part in parts), strict=True)
         joined: list[Any] = [None if any(v is None for v in c) else np.concatenate(c) for c in columns]
         return cls(*joined)

@@ -1,4 +1,4 @@
-"""Fitting an image of any voxel size, vessel width and polarity to what the general weights have seen."""
+"""How weights from version 1 of `mixed` are fitted to an image, so that they predict as they did."""
 
 from collections.abc import Callable
 from dataclasses import replace

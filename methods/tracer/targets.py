@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
+import torch
 
 from centerbench import Array, Centerline, Grid
 from centerbench.geometry import SegmentTree, direction_tensors, interpolate, segments, tube_distance
@@ -29,7 +30,10 @@ class AxisTargets:
     radii: Array | None
 
     @classmethod
-    def of(cls, line: Centerline, shape: tuple[int, ...], region: Array | None = None) -> "AxisTargets":
+    def of(
+        cls, line: Centerline, shape: tuple[int, ...], region: Array | None = None, most: int | None = None
+    ) -> "AxisTargets":
+        """`most` limits the voxels that are described, to a random choice."""
         widths = np.clip(
             BAND_FRACTION * (np.zeros(len(line.points)) if line.radii is None else line.radii), *BAND
         )
@@ -37,6 +41,8 @@ class AxisTargets:
         if region is not None:
             outside[~region] = 1.0
         voxels, pairs = np.argwhere(outside < FRINGE), segments(line)
+        if most:
+            voxels = voxels[torch.randperm(len(voxels))[:most].numpy()]
         place = SegmentTree.of(line.points, pairs).nearest(voxels)[1:]
         return cls(
             np.clip(0.5 - 2 * outside, 0, 1),

@@ -146,3 +146,14 @@ def test_wide_vessels_are_learned_from_wide_patches(tmp_path, monkeypatch):
     case = case_of(trunk, trunk, grid=Grid((48, 48, 48), unit="mm"))
     assert VesselFusion().train(replace(job(tmp_path, 2), train=[case], validation=[case])).steps == 2
     assert shapes == {(40, 40, 40)}
+
+
+@pytest.mark.parametrize(
+    ("radius", "ct", "local"), [(0.3, False, True), (2, False, False), (0.3, True, False)]
+)
+def test_thin_vessels_outside_ct_are_seen_by_their_local_contrast(radius, ct, local):
+    preprocessing = Preprocessing((1, 1, 1), "mm", ct).fitted_to([line(0, 100, radius=radius)])
+    tissue = np.random.default_rng(0).normal(100, 5, (16, 16, 48))
+    in_air = np.concatenate([tissue, np.zeros((16, 16, 100))], axis=2)
+    seen = [preprocessing.prepare(Volume(array, unit="mm")).array[:, :, :16] for array in (tissue, in_air)]
+    assert preprocessing.local == np.allclose(*seen, atol=1e-4) == local

@@ -1,25 +1,30 @@
 from dataclasses import replace
 from functools import cache
+from pathlib import Path
 
 import numpy as np
 import pytest
 from graph_samples import distance_to, samples
-from scipy.ndimage import gaussian_filter
+from scipy.ndimage import gaussian_filter, maximum_filter
 
-from centerbench import Centerline, Context, Grid, InputError, Volume
+from centerbench import Centerline, Context, Grid, Volume
 from centerbench.datasets.coronary import Coronary
 from centerbench.datasets.microct import Microct
 from centerbench.datasets.mixed import Mixed
 from centerbench.geometry import tube_mask
 from centerbench.methods.tracer import Tracer
 from centerbench.methods.tracer.network import compressed
-from centerbench.methods.tracer.scales import grafted
+from centerbench.methods.tracer.old_scales import grafted
 from centerbench.methods.tracer.targets import AxisTargets
+
+each_general = pytest.mark.parametrize(
+    "weights", [None, Path(__file__).parents[1] / "released/general"], ids=["bundled", "of 0.1.0"]
+)
 
 
 @cache
-def general():
-    return Tracer().setup(Context())
+def general(weights):
+    return Tracer().setup(Context(weights=weights))
 
 
 def imaged(line, grid, noise=0.1):
@@ -42,51 +47,31 @@ def test_compression_lifts_dim_vessels_only_where_noise_is_low():
     np.testing.assert_allclose(compressed(values, noise / 1000), [0, 0.61, 2], atol=0.01)
 
 
-@pytest.mark.parametrize(
-    ("weights", "dataset", "trained_on"),
-    [
-        ("auto", "coronary", "coronary"),
-        ("auto", "kesm", "mixed"),
-        ("auto", "", "mixed"),
-        ("coronary", "", "coronary"),
-        ("general", "coronary", "mixed"),
-    ],
-)
-def test_the_data_choose_the_bundled_weights(weights, dataset, trained_on):
-    assert Tracer(weights).trained_on(Context(dataset=dataset)).dataset == trained_on
-
-
-def test_a_higher_threshold_finds_less():
-    image = Microct().case(7, 48).image
-    low, high = (Tracer(threshold=value)(image).edge_lengths.sum() for value in (0.05, 0.99))
-    assert 0 < high < low
-    with pytest.raises(InputError, match="between 0 and 1"):
-        Tracer(threshold=50)
-
-
 def test_coronary_trees_come_whole():
-    trace = Tracer().setup(Context(dataset="coronary"))
+    trace = Tracer("coronary").setup(Context())
     errors = [abs(trace(c.image).betti()[0] - 2) for c in Coronary().cases("validation")]
     assert np.mean(errors) <= 0.5
 
 
+@each_general
 @pytest.mark.parametrize("dark", [False, True], ids=["bright", "dark and not said to be"])
-def test_a_ring_on_thick_slices_keeps_its_loop_place_and_radius(dark):
+def test_a_ring_on_thick_slices_keeps_its_loop_place_and_radius(dark, weights):
     angles, nodes = np.linspace(0, 2 * np.pi, 60, endpoint=False), np.arange(60)
     points = np.c_[20 + 13 * np.cos(angles), 20 + 13 * np.sin(angles), 16 + 4 * np.sin(angles)]
     ring = Centerline(points, np.c_[nodes, np.roll(nodes, 1)], np.full(60, 2.0))
     image = imaged(ring, Grid((80, 80, 20), np.diag([0.5, 0.5, 1.6, 1]), "µm"))
-    line = general()(replace(image, array=-image.array) if dark else image)
+    line = general(weights)(replace(image, array=-image.array) if dark else image)
     assert (line.betti(), line.unit) == ((1, 1), "µm")
     assert distance_to(line.points, ring).mean() < 0.4
     assert np.median(line.radii) == pytest.approx(2, rel=0.2)
 
 
-def test_a_very_wide_vessel_gets_one_axis_and_keeps_its_capillary():
+@each_general
+def test_a_very_wide_vessel_gets_one_axis_and_keeps_its_capillary(weights):
     trunk = Centerline([[0, 50, 48], [159, 50, 48]], [[0, 1]], [20.0, 20.0])
     capillary = Centerline([[80, 50, 48], [80, 159, 48]], [[0, 1]], [2.5, 2.5])
     both = Centerline.concatenate([trunk, capillary])
-    line = general()(imaged(both, Grid((160, 160, 96))))
+    line = general(weights)(imaged(both, Grid((160, 160, 96))))
     assert line.betti() == (1, 0)
     assert np.quantile(distance_to(line.points, both), 0.9) < 3
     assert np.quantile(distance_to(samples(both, 1)[0], line), 0.8) < 3
@@ -104,14 +89,16 @@ def test_grafting_replaces_what_lies_in_a_wide_vessel():
     assert line.edge_lengths.sum() == pytest.approx(80 + 45)
 
 
-def test_noise_alone_gives_next_to_nothing():
-    line = general()(Volume(np.random.default_rng(0).normal(100, 10, (64, 64, 64))))
+@each_general
+def test_noise_alone_gives_next_to_nothing(weights):
+    line = general(weights)(Volume(np.random.default_rng(0).normal(100, 10, (64, 64, 64))))
     assert line.edge_lengths.sum() < 30
 
 
-def test_the_general_weights_trace_a_network_that_they_never_saw():
+@each_general
+def test_the_general_weights_trace_a_network_that_they_never_saw(weights):
     case = Microct().case(7, 64)
-    line = general()(case.image)
+    line = general(weights)(case.image)
     for one, other in ((line, case.reference), (case.reference, line)):
         assert (distance_to(samples(one, 10)[0], other) < 15).mean() > 0.85
 
@@ -123,3 +110,14 @@ def test_mixed_cases_repeat_and_vary():
     assert np.ptp([case.image.spacing[2] for case in cases]) > 0.5
     radii = [np.median(case.reference.radii) for case in cases]
     assert max(radii) > 2 * min(radii)
+
+
+def test_mixed_masks_hold_their_references_and_only_training_cases_are_empty():
+    assert all(len(case.reference.points) >= 12 for case in Mixed().cases("validation"))
+    cases = Mixed().cases("train")[:18]
+    assert sum(not len(case.reference.points) for case in cases) == 3
+    for case in cases:
+        assert case.mask.grid.matches(case.image.grid) and np.isfinite(case.image.array).all()
+        voxels = np.rint(case.mask.grid.to_index(case.reference.points)).astype(int)
+        assert maximum_filter(case.mask.array, 3)[tuple(voxels.T)].all()
+        assert case.mask.array.any() == bool(len(voxels))

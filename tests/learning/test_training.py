@@ -19,6 +19,7 @@ from centerbench.learning import (
     CenterlineNetwork,
     MaskNetwork,
     Preprocessing,
+    Schedule,
     TrainingExample,
     pool,
     read_header,
@@ -26,9 +27,10 @@ from centerbench.learning import (
     training,
     write_weights,
 )
+from centerbench.learning.optimizer import optimizer_for
 from centerbench.learning.validation import Validation
 from centerbench.learning.weights import fingerprint
-from centerbench.methods.tracer import Tracer
+from centerbench.methods.tracer import Tracer, general_network
 from centerbench.methods.unet import Unet
 from centerbench.methods.unet_mask import UnetMask
 from centerbench.methods.unet_mask.network import focal_tversky
@@ -50,6 +52,37 @@ def test_each_method_learns_an_easy_task(method, tmp_path):
     assert method.trained_on(Context(weights=tmp_path)) == record
     apply, unseen = method.setup(Context(weights=tmp_path)), [tube_case(seed) for seed in range(50, 54)]
     assert np.mean([point_scores(apply(c.image), c.reference, GRID)["f1_r2"] for c in unseen]) > 0.8
+
+
+def test_the_general_preset_learns_resumes_and_records_its_preprocessing(tmp_path, monkeypatch):
+    schedule = replace(general_network.SCHEDULE, batch_size=2, last_patch_size=None)
+    monkeypatch.setattr(general_network, "SCHEDULE", schedule)
+
+    def stop(done, message):
+        if done > 0.5:
+            raise KeyboardInterrupt
+
+    whole = job(tmp_path, 150, preset="general")
+    with pytest.raises(KeyboardInterrupt):
+        Tracer().train(replace(whole, progress=stop))
+    assert 0 < read_header(tmp_path / "tracer.checkpoint.safetensors").record.steps < 150
+    assert Tracer().train(whole).steps == 150
+    preprocessing = read_header(tmp_path / "tracer.safetensors").preprocessing
+    assert preprocessing.local and preprocessing.any_scale
+    apply, unseen = Tracer().setup(Context(weights=tmp_path)), [tube_case(seed) for seed in range(50, 54)]
+    assert np.mean([point_scores(apply(c.image), c.reference, GRID)["f1_r2"] for c in unseen]) > 0.8
+
+
+def test_muon_takes_a_step_whose_singular_values_are_all_near_the_rate():
+    network = MaskNetwork(torch.nn.Conv3d(4, 20, 3), schedule=Schedule(muon_rate=0.1, weight_decay=0))
+    optimizer, weight = optimizer_for(network), network.model.weight
+    before, gradient = weight.detach().clone(), torch.randn(20, 108, generator=torch.manual_seed(0))
+    gradient *= torch.logspace(0, -1, 20)[:, None]
+    weight.grad, optimizer.param_groups[-1]["lr"] = gradient.view(weight.shape), 0.1
+    optimizer.step()
+    left, _, right = torch.linalg.svd(gradient, full_matrices=False)
+    along = left.T @ (before - weight.detach()).flatten(1) @ right.T / 0.1
+    assert ((along - torch.eye(20)).abs() < 0.35).all()
 
 
 def test_the_seed_decides_the_weights_whatever_a_first_import_draws(tmp_path):
@@ -123,9 +156,10 @@ def test_the_segmenter_learns_and_answers_on_the_given_grid(tmp_path):
 
 
 def test_cases_that_do_not_fit_in_memory_take_turns(monkeypatch):
-    monkeypatch.setattr(pool, "MOST_VOXELS", 30)
+    monkeypatch.setattr(pool, "MOST_BYTES", 3 * 90)
     monkeypatch.setattr(pool, "time", SimpleNamespace(monotonic=count().__next__))
-    held = pool.Pool(range(20), lambda n: SimpleNamespace(n=n, image=np.zeros(10)), np.random.default_rng(0))
+    arrays = {"image": np.zeros(10), "target": np.zeros(10, bool)}
+    held = pool.Pool(range(20), lambda n: SimpleNamespace(n=n, **arrays), np.random.default_rng(0))
     draws = [{example.n for example in held.draw(30)} for _ in range(60)]
     assert max(map(len, draws)) == 3
     assert set().union(*draws) == set(range(20))

@@ -81,7 +81,7 @@ def judge(tmp_path):
 def test_scores_like_the_papers_bear_out_every_claim(judge, tmp_path):
     found = judge(
         {
-            "coronary/scores.csv": table_1(tracer=(0.99, 0.99, 0.99, 0, 0)),
+            "coronary/scores.csv": table_1(**{"tracer:weights=coronary": (0.99, 0.99, 0.99, 0, 0)}),
             "ablation/scores.csv": scores(["precision_r1", "recall_r1"], TABLE_2),
             "voting/voting-cases.csv": pd.concat([voting(CURVE), voting({10: (0.1, 500)}, steps=2)]),
             "survey/vesselnn/scores.csv": survey(SURVEY | {"lee": (0, 0.99)}, "vesselnn"),
@@ -92,7 +92,7 @@ def test_scores_like_the_papers_bear_out_every_claim(judge, tmp_path):
     page = (tmp_path / "claims.md").read_text()
     assert f"| {F1} | held | comparisons: 6 for |" in page
     assert "| vesselfusion | unet | for | 4.257 | 4.233 | 0.024 [0.024, 0.024] | 0.008 |" in page
-    assert "| vesselfusion | tracer | context: against |" in page
+    assert "| vesselfusion | tracer:weights=coronary | context: against |" in page
 
 
 def test_the_opposite_scores_refute_every_claim(judge):

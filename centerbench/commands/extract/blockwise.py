@@ -17,7 +17,8 @@ from centerbench.blocks.files import copied, write_zarr
 from centerbench.blocks.volume import VOXEL_BYTES, is_blockwise
 from centerbench.blocks.workspace import Workspace
 from centerbench.commands.extract.files import BadFile, ZarrResult
-from centerbench.core import Grid, InputError, require
+from centerbench.commands.extract.plausibility import last_made_mask, why_not_vessels
+from centerbench.core import Grid, InputError, Method, require
 from centerbench.io import volumes
 from centerbench.io.paths import SURFACES, ZARR, extension
 from centerbench.io.volumes.parts import open_mask, open_volume
@@ -68,12 +69,17 @@ class Blocks:
         """Why the method cannot run in blocks, if it cannot."""
         if needing := [step.stage.plugin.name for step in self.entry.steps if step.stage.needs_image]:
             return f"{needing[0]} needs the whole image, so it cannot run in blocks: leave it out"
-        stages = takewhile(lambda stage: stage.forms[0] != "centerline", (s.stage for s in self.entry.steps))
-        if unable := [stage.plugin.name for stage in stages if not is_blockwise(stage.method)]:
+        steps = takewhile(lambda step: step.stage.forms[0] != "centerline", self.entry.steps)
+        if unable := [step.stage.plugin.name for step in steps if not _takes_blocks(step)]:
             able = [
-                plugin.name
+                plugin.name if cls.takes_blocks is Method.takes_blocks else f"{plugin.name} (general weights)"
                 for plugin, cls in self.registry.load_all("methods").items()
-                if (is_blockwise(cls) or signature(plugin, cls)[0] == "centerline") and not cls.needs_image
+                if (
+                    is_blockwise(cls)
+                    or signature(plugin, cls)[0] == "centerline"
+                    or cls.takes_blocks is not Method.takes_blocks
+                )
+                and not cls.needs_image
             ]
             return f"{' and '.join(unable)} cannot run in blocks. These can: {', '.join(sorted(able))}"
         return ""
@@ -109,8 +115,8 @@ class Blocks:
             raise InputError(f"{too_large}, as writing {target.name} would: use {remedy}")
         return volumes.read_grid(source, spacing=reading["spacing"], unit=reading["unit"])
 
-    def run(self, shared: Chains, source: Path, reading: Mapping[str, Any], grid: Grid) -> Trace:
-        """The last output is a `Centerline` or a `ZarrResult`."""
+    def run(self, shared: Chains, source: Path, reading: Mapping[str, Any], grid: Grid) -> tuple[Trace, str]:
+        """The trace, which ends in a `Centerline` or a `ZarrResult`, and any doubt about its mask."""
         limits = shared.worker.limits
         roomy = (side for side in SIDES if 8 * VOXEL_BYTES * side**3 <= limits.memory_bytes)
         side = self.side or next(roomy, SIDES[-1])
@@ -127,7 +133,12 @@ class Blocks:
             raise BadFile(f"{source}: {reply.problem.removeprefix(f'{source}: ')}")
         if reply.status == "timeout":
             reply = replace(reply, problem=f"stopped after {timeout:.4g} s: give a larger --timeout")
-        return Trace((reply.value,), reply.status, seconds, problem=reply.problem, log=reply.log)
+        outputs, doubt = ((reply.value[0],), reply.value[1]) if reply.status == "ok" else ((), "")
+        return Trace(outputs, reply.status, seconds, problem=reply.problem, log=reply.log), doubt
+
+
+def _takes_blocks(step: Step) -> bool:
+    return is_blockwise(step.stage.method) or step.stage.method.takes_blocks(step.context)
 
 
 def run_blocks(
@@ -137,18 +148,24 @@ def run_blocks(
     workspace: Workspace,
     scheduler: str | None,
     folder: Path,
-) -> Pickled:
-    """The job of the worker, which leaves its result in `folder`."""
+) -> tuple[Pickled, str]:
+    """The job of the worker, which leaves its result in `folder`, and says if its mask is none of vessels."""
     stages = [step.stage for step in steps]
     methods = [(step.stage.method, step.context) for step in steps]
     functions = [method.in_blocks if is_blockwise(method) else method.setup(c) for method, c in methods]
     open_file = open_mask if stages[0].forms[0] == "mask" else open_volume
     try:
         with _on_cluster(workspace, scheduler) if scheduler else nullcontext(workspace) as workspace:
-            value = apply_stages(stages, functions, copied(open_file(source, **reading), workspace))
+            value: Any = copied(open_file(source, **reading), workspace)
+            doubt, done = "", 0
+            if (place := last_made_mask(stages)) is not None:
+                done = place + 1
+                value = apply_stages(stages[:done], functions[:done], value)
+                doubt = why_not_vessels(value)
+            value = apply_stages(stages[done:], functions[done:], value)
         if isinstance(value, BlockVolume):
             value = ZarrResult(folder / "voxels", write_zarr(value, folder / "voxels"))
-        return to_pickle(value, folder / "result")
+        return to_pickle(value, folder / "result"), doubt
     except OSError as error:
         raise InputError(
             f"its scratch data cannot be kept in {workspace.folder} ({error.strerror}): "

@@ -119,7 +119,8 @@ def extract(
     Returns
     -------
     list of dict
-        For each volume: its `case`, `status`, `unit` and `seconds`, and its `measures`.
+        For each volume: its `case`, `status`, `unit` and `seconds`, and its `measures`. A method that
+        chooses between bright and dark vessels adds its `polarity`.
 
     Examples
     --------

@@ -1,5 +1,7 @@
 """The table that `extract` writes about each result."""
 
+from typing import Any
+
 import numpy as np
 
 from centerbench.commands.extract.files import ZarrResult
@@ -60,8 +62,9 @@ def measures(result: Centerline | Volume, grid: Grid) -> dict[str, float]:
     }
 
 
-def measure_pickled(pickled: Pickled, grid: Grid, gives: str) -> dict[str, float]:
-    """`measures` as a worker's job, also for voxels that were made in blocks."""
+def measure_pickled(pickled: Pickled, grid: Grid, gives: str) -> dict[str, Any]:
+    """`measures` as a worker's job, also for voxels that were made in blocks, with a graph's polarity."""
     if isinstance(result := pickled.open(), ZarrResult):
         return {"volume": result.nonzero * grid.voxel_volume} if gives == "mask" else {}
-    return measures(result, grid)
+    stated = isinstance(result, Centerline) and result.polarity
+    return ({"polarity": stated} if stated else {}) | measures(result, grid)

@@ -8,6 +8,7 @@ from typing import Any
 from centerbench.commands.extract.blockwise import Blocks
 from centerbench.commands.extract.files import check_target, file_work, write_result
 from centerbench.commands.extract.measures import measure_pickled
+from centerbench.commands.extract.plausibility import STATUS, last_made_mask, why_not_vessels
 from centerbench.core import TIMEOUT, Grid, InputError
 from centerbench.io import read_mask, read_volume
 from centerbench.io.folders.settings import FolderSettings
@@ -48,14 +49,17 @@ class Extraction:
         in_blocks = grid is not None
         with chains(worker) as shared:
             if grid:
-                trace = self.blocks.run(shared, source, reading, grid)
+                trace, doubt = self.blocks.run(shared, source, reading, grid)
             else:
                 grid, trace = self._run_whole(shared, source, reading)
+                doubt = self._doubt(trace)
             line: Line = {"case": stem(source), "status": trace.status, "unit": grid.unit}
             if trace.status != "ok":
                 return line | {"problem": trace.problem}, trace.log
             with file_work(), writing as place:
                 write_result(trace.outputs[-1].open(), grid, place, self.cut_loops, costly=in_blocks)
+            if doubt:
+                return line | {"status": STATUS, "problem": doubt}, trace.log
             # The worker has numba loaded, and works beside the others.
             gives, timeout = self.entry.info.gives, max(worker.limits.timeout, TIMEOUT)
             reply = worker.call(measure_pickled, trace.outputs[-1], grid, gives, timeout=timeout)
@@ -63,6 +67,14 @@ class Extraction:
             problem = f"{target} is written, but was not measured: {reply.problem}"
             return line | {"status": reply.status, "problem": problem}, trace.log + reply.log
         return line | reply.value | {"seconds": trace.seconds}, trace.log
+
+    def _doubt(self, trace: Trace) -> str:
+        """Why the last mask that the chain made from an image is none of vessels, if it is not."""
+        place = last_made_mask([step.stage for step in self.entry.steps])
+        if place is None or trace.status != "ok":
+            return ""
+        with file_work():
+            return why_not_vessels(trace.outputs[place].open())
 
     def _run_whole(self, shared: Chains, source: Path, reading: dict[str, Any]) -> tuple[Grid, Trace]:
         read = read_mask if self.entry.info.takes == "mask" else read_volume

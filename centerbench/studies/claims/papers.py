@@ -15,7 +15,7 @@ BETTI0, BETTI1 = COLUMNS["betti0_error"], COLUMNS["betti1_error"]
 
 ABLATION = "ablation/scores.csv"
 RIVALS = ("unet", "vesselformer")
-OTHER_RIVALS = ("unet_mask+lee", "tracer")
+OTHER_RIVALS = ("unet_mask+lee", "tracer:weights=coronary")
 THINNING = ("lee", "palagyi")
 GRADIENT_BASED = ("kline", "kerautret")
 SKELETONIZERS = (*THINNING, *GRADIENT_BASED, "antiga", "tagliasacchi")
