@@ -46,9 +46,9 @@ def _mask(seed: int, with_vessels: bool) -> Mask:
 
     from .vessels import grow
 
-    scene = grow(seed)
-    line = scene.vessels if with_vessels else _reference(seed, with_vessels)
-    return Mask.on(scene.output, tube_mask(line, scene.unsquashed(scene.output)).array)
+    specimen = grow(seed)
+    line = specimen.vessels if with_vessels else _reference(seed, with_vessels)
+    return Mask.on(specimen.output, tube_mask(line, specimen.unsquashed(specimen.output)).array)
 
 
 def _image(seed: int, with_vessels: bool) -> Volume:

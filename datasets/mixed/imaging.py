@@ -12,20 +12,24 @@ from centerbench.phantoms import blurred, interpolated, occupancy
 
 from .chance import log_uniform, smooth_field, sometimes
 from .tissue import body, stripes, tissue
-from .vessels import Scene
+from .vessels import Specimen
 
 THINNEST = 0.5
 """A thinner vessel is painted with this radius, and dimmer in proportion to its cross-section."""
 
 
-def image(scene: Scene, seed: int, *, with_vessels: bool = True) -> Volume:
+def image(specimen: Specimen, seed: int, *, with_vessels: bool = True) -> Volume:
     rng = np.random.default_rng([seed, 1])
-    canvas, thin, slices = scene.canvas, scene.radius < 0.7, scene.grid.spacing[2]
+    canvas, thin, slices = specimen.canvas, specimen.radius < 0.7, specimen.grid.spacing[2]
     blur = rng.uniform(0.05, 0.55) if thin else log_uniform(rng, 0.3, 1.6 if rng.random() < 0.7 else 2.8)
-    sigmas = blur, blur, min(blur * (1 if thin else slices**0.5 * sometimes(rng, 0.5, 3.5)), 2 + scene.radius)
-    vessels = blurred(_vessels(scene, rng), canvas, sigmas)
+    sigmas = (
+        blur,
+        blur,
+        min(blur * (1 if thin else slices**0.5 * sometimes(rng, 0.5, 3.5)), 2 + specimen.radius),
+    )
+    vessels = blurred(_vessels(specimen, rng), canvas, sigmas)
     on_axis = (
-        np.rint(canvas.to_index(scene.reference.points)).astype(int).clip(0, np.subtract(canvas.shape, 1))
+        np.rint(canvas.to_index(specimen.reference.points)).astype(int).clip(0, np.subtract(canvas.shape, 1))
     )
     walls = np.quantile(vessels[vessels > 0.05 * vessels.max()], 0.6)
     vessels /= max(np.median(vessels[tuple(on_axis.T)]), 0 if thin else walls, 1e-3 * vessels.max())
@@ -43,20 +47,20 @@ def image(scene: Scene, seed: int, *, with_vessels: bool = True) -> Volume:
     around = blurred(around, canvas, sigmas)
     if rng.random() < 0.5:  # blood takes the place of the tissue's finer structure
         around += vessels.clip(0, 1) * (blurred(around, canvas, 2.0) - around)
-    array = _sliced(vessels + haze + around, scene.grid, rng)
+    array = _sliced(vessels + haze + around, specimen.grid, rng)
     if deep and rng.random() < 0.14:  # they arise after the optics, so nothing blurs them
-        array += stripes(scene.grid, rng)
-    array = _recorded(array, scene, 0.12 if with_vessels else 0.4, rng)
-    array = resize(_digitised(array, scene.grid, rng), scene.output.shape)
+        array += stripes(specimen.grid, rng)
+    array = _recorded(array, specimen, 0.12 if with_vessels else 0.4, rng)
+    array = resize(_digitised(array, specimen.grid, rng), specimen.output.shape)
     dark = bool(rng.random() < 0.3)
-    return Volume((100 - array if dark else array).astype(np.float32), scene.output.affine, dark=dark)
+    return Volume((100 - array if dark else array).astype(np.float32), specimen.output.affine, dark=dark)
 
 
-def _vessels(scene: Scene, rng: Generator) -> Array:
-    canvas, line = scene.unsquashed(scene.canvas), scene.vessels
+def _vessels(specimen: Specimen, rng: Generator) -> Array:
+    canvas, line = specimen.unsquashed(specimen.canvas), specimen.vessels
     assert line.radii is not None
     radii, line = line.radii, replace(line, radii=line.radii.clip(THINNEST))
-    if scene.radius > 1.5 and rng.random() < 0.25:  # a stained wall around a dim lumen
+    if specimen.radius > 1.5 and rng.random() < 0.25:  # a stained wall around a dim lumen
         wall = rng.uniform(0.7, 1.5)
         distance = tube_distance(line, canvas, 3.0)
         lining = np.exp(-(((distance + 0.8 * wall) / wall) ** 2))
@@ -64,15 +68,15 @@ def _vessels(scene: Scene, rng: Generator) -> Array:
     else:
         brightness = np.minimum(radii / THINNEST, 1) ** 2 * radii ** max(rng.uniform(-0.7, 1), 0)
         # Voxels that sample points, and do not average, show a thin vessel as a row of dots.
-        array = _shaded(line, brightness, canvas, sometimes(rng, 0.7, 3) if scene.radius < 0.7 else 1)
+        array = _shaded(line, brightness, canvas, sometimes(rng, 0.7, 3) if specimen.radius < 0.7 else 1)
     if rng.random() < 0.35:  # blood cells, or uneven staining
         size = log_uniform(rng, 0.8, 3)
         array = array * np.exp(rng.uniform(0.1, 0.55) * smooth_field(canvas, size, rng))
-    if scene.radius > 2 and rng.random() < 0.2:  # blood shades what lies under it
-        array = array * np.exp(-array.cumsum(axis=2) / array.max() * rng.uniform(0.1, 0.6) / scene.radius)
-    if scene.radius > 1.5 and rng.random() < 0.15:  # a rough or flattened surface
-        size = scene.radius * rng.uniform(0.6, 2)
-        shifts = [0.2 * scene.radius * smooth_field(canvas, size, rng) for _ in range(3)]
+    if specimen.radius > 2 and rng.random() < 0.2:  # blood shades what lies under it
+        array = array * np.exp(-array.cumsum(axis=2) / array.max() * rng.uniform(0.1, 0.6) / specimen.radius)
+    if specimen.radius > 1.5 and rng.random() < 0.15:  # a rough or flattened surface
+        size = specimen.radius * rng.uniform(0.6, 2)
+        shifts = [0.2 * specimen.radius * smooth_field(canvas, size, rng) for _ in range(3)]
         array = _warped(array, np.array(shifts) / canvas.spacing[:, None, None, None])
     return array * np.exp(max(rng.uniform(-0.1, 0.55), 0) * smooth_field(canvas, rng.uniform(6, 25), rng))
 
@@ -102,14 +106,14 @@ def _sliced(array: Array, grid: Grid, rng: Generator) -> Array:
     return (layers if rng.random() < 0.6 else layers[..., (count - 1) // 2 : count // 2 + 1]).mean(axis=3)
 
 
-def _recorded(array: Array, scene: Scene, skewed: float, rng: Generator) -> Array:
-    """The scene with noise, which by the chance `skewed` has a long tail. It may be sampled coarsely."""
-    grid, stride = scene.grid, np.ones(3, int)
-    if scene.radius > 1.5 and grid.spacing[2] < 2 and min(grid.shape) > 32 and rng.random() < 0.3:
+def _recorded(array: Array, specimen: Specimen, skewed: float, rng: Generator) -> Array:
+    """The specimen with noise, which by the chance `skewed` has a long tail. It may be sampled coarsely."""
+    grid, stride = specimen.grid, np.ones(3, int)
+    if specimen.radius > 1.5 and grid.spacing[2] < 2 and min(grid.shape) > 32 and rng.random() < 0.3:
         stride[:] = 2, 2, max(1, round(rng.uniform(2, 8) / grid.spacing[2]))
         array = np.pad(blurred(array, grid, stride * grid.spacing / 3), [(0, n) for n in stride], "edge")
         array = array[:: stride[0], :: stride[1], :: stride[2]]
-    grain = max(rng.uniform(-1.2, 1.6), 0) * (0.5 if scene.radius < 0.7 else 1)
+    grain = max(rng.uniform(-1.2, 1.6), 0) * (0.5 if specimen.radius < 0.7 else 1)
     sigmas = grain, grain, grain / grid.spacing[2] if rng.random() < 0.7 else 0
     tail = log_uniform(rng, 0.05, 4) if rng.random() < skewed else None
     noise = (
@@ -118,7 +122,7 @@ def _recorded(array: Array, scene: Scene, skewed: float, rng: Generator) -> Arra
         else rng.standard_normal(array.shape, np.float32)
     )
     noise = blurred(noise, Grid(array.shape), sigmas)
-    least = 0.08 if scene.radius < 0.7 and rng.random() < 0.7 else 0.012
+    least = 0.08 if specimen.radius < 0.7 and rng.random() < 0.7 else 0.012
     level = log_uniform(rng, least, 0.38 - 0.12 * grain) * (rng.random() < 0.96) * min(tail or 1, 1) ** 0.4
     calm = sometimes(rng, 0.3, 12)  # how much less noisy than a vessel a dark background is
     level *= np.sqrt(calm**-2 + max(rng.uniform(-1, 2), calm > 1) * (array - np.median(array)).clip(0, 4))

@@ -27,7 +27,7 @@ KINDS = {
 
 
 @dataclass(frozen=True, eq=False)
-class Scene:
+class Specimen:
     vessels: Centerline
     """Round tubes, before the squash. They may reach beyond the grid."""
     radius: float
@@ -41,7 +41,7 @@ class Scene:
     """The voxels of the image: `grid`, or for an image that was enlarged afterwards, finer ones."""
 
     def unsquashed(self, grid: Grid) -> Grid:
-        """One of the scene's grids, in the coordinates of `vessels`."""
+        """One of the specimen's grids, in the coordinates of `vessels`."""
         return replace(grid, affine=np.diag([1, 1, self.squash, 1]) @ grid.affine)
 
     @property
@@ -58,7 +58,7 @@ class Scene:
 
 
 @lru_cache(maxsize=1)
-def grow(seed: int) -> Scene:
+def grow(seed: int) -> Specimen:
     rng = np.random.default_rng([seed, 0])
     kind = rng.choice(list(KINDS), p=list(KINDS.values()))
     thickness = log_uniform(rng, 1.1, 8.0) if rng.random() < 0.5 else 1.0
@@ -91,8 +91,11 @@ def grow(seed: int) -> Scene:
     flat = kind == "thin stack" or rng.random() < 0.2
     squash = log_uniform(rng, 1, 3) if flat and radius > 2 and not looped else 1.0
     output = grid.resized(tuple(2 * n for n in canvas.shape)) if kind == "enlarged" else grid
-    scene, box = Scene(Centerline(), radius, grid, canvas, squash, output), canvas.spacing * canvas.shape
-    while len(scene.reference.points) < 12:
+    specimen, box = (
+        Specimen(Centerline(), radius, grid, canvas, squash, output),
+        canvas.spacing * canvas.shape,
+    )
+    while len(specimen.reference.points) < 12:
         vessels = (
             _network(canvas, radius, rng) if looped else grow_trees(box * [1, 1, squash], radius, flat, rng)
         )
@@ -103,8 +106,8 @@ def grow(seed: int) -> Scene:
             vessels = (
                 replace(vessels, points=np.c_[vessels.points[:, :2], heights]) if depth < 16 else vessels
             )
-        scene = replace(scene, vessels=vessels)
-    return scene
+        specimen = replace(specimen, vessels=vessels)
+    return specimen
 
 
 def _network(canvas: Grid, radius: float, rng: Generator) -> Centerline:

@@ -44,7 +44,7 @@ def test_a_mask_of_noise_is_no_measurement(tmp_path, block):
     assert rows["status"].to_dict() == {"cropped": "ok", "wide": "no_vessel_mask"}
     assert "no vessel mask" in rows.loc["wide", "problem"] and np.isnan(rows.loc["wide", "branches"])
     with pytest.raises(InputError, match="no vessel mask, as noise fills"):
-        extract(tmp_path / "stacks/wide.nii.gz", "otsu", tmp_path / "mask.nii.gz", jobs=0)
+        extract(tmp_path / "stacks/wide.nii.gz", "otsu+lee", tmp_path / "wide.obj", jobs=0)
 
 
 def test_masks_of_texture_are_told_from_masks_of_vessels():

@@ -38,9 +38,9 @@ def why_not_vessels(mask: Mask | BlockVolume) -> str:
 
 
 def last_made_mask(stages: Sequence[Stage]) -> int | None:
-    """The place of the last stage that gives a mask, in a chain from an image. A given mask is trusted."""
+    """The place of the last stage that gives a mask, in a chain from an image to a centerline."""
     places = [place for place, stage in enumerate(stages) if stage.forms[1] == "mask"]
-    return places[-1] if places and stages[0].forms[0] == "volume" else None
+    return places[-1] if places and (stages[0].forms[0], stages[-1].forms[1]) == ("volume", "centerline") else None
 
 
 def _counts(array: Array) -> Array:
