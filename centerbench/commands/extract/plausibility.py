@@ -40,7 +40,8 @@ def why_not_vessels(mask: Mask | BlockVolume) -> str:
 def last_made_mask(stages: Sequence[Stage]) -> int | None:
     """The place of the last stage that gives a mask, in a chain from an image to a centerline."""
     places = [place for place, stage in enumerate(stages) if stage.forms[1] == "mask"]
-    return places[-1] if places and (stages[0].forms[0], stages[-1].forms[1]) == ("volume", "centerline") else None
+    whole_way = (stages[0].forms[0], stages[-1].forms[1]) == ("volume", "centerline")
+    return places[-1] if places and whole_way else None
 
 
 def _counts(array: Array) -> Array:
