@@ -222,7 +222,7 @@ def test_weights_of_format_2_name_no_version_and_still_serve(tmp_path):
         (lambda data: data[:-100], "cut short"),
         (lambda data: b"not weights", "cut short"),
         (lambda data: data[:-50] + bytes([data[-50] ^ 1]) + data[-49:], "has changed"),
-        (lambda data: data.replace(b'format\\": 3', b'format\\": 9'), "newer centerbench"),
+        (lambda data: data.replace(b'format\\": 4', b'format\\": 9'), "newer centerbench"),
     ],
 )
 def test_damaged_weights_are_refused(trained, damage, message):
