@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.spatial import KDTree
 
-from centerbench import Array, Centerline, Grid
+from centerbench import Array, Centerline, Grid, Volume
 from centerbench.geometry import join, voxel_size_across
 
 from .axis_unet import GAP_COST
@@ -35,6 +35,7 @@ DARK_LEAD = 1.5
 
 def trace(find: Finder, image: Image, *, threshold: float, polarity: str) -> Centerline:
     """The graph of the vessels for which `find` gives evidence. `polarity` is bright, dark or auto."""
+    world, image = image.grid, _in_own_frame(image)
     pyramid, dark = levels(image), polarity == "dark" or (polarity == "auto" and image.dark)
     tracing = Tracing(find, image.grid, threshold, dark)
     draft = tracing.draft(pyramid)
@@ -43,7 +44,17 @@ def trace(find: Finder, image: Image, *, threshold: float, polarity: str) -> Cen
         if (rival := other.draft(pyramid)).length > DARK_LEAD * draft.length:
             tracing, draft = other, rival
     line = tracing.finished(draft, pyramid[0])
-    return replace(line, unit=image.grid.unit, polarity="dark" if tracing.dark else "bright")
+    points = world.to_world(image.grid.to_index(line.points))
+    return replace(line, points=points, unit=world.unit, polarity="dark" if tracing.dark else "bright")
+
+
+def _in_own_frame(image: Image) -> Image:
+    """The image without its place and rotation in the world, so that neither can change the graph."""
+    axes, affine = image.grid.affine[:3, :3], np.eye(4)
+    affine[:3, :3] = np.linalg.cholesky(axes.T @ axes).T
+    if isinstance(image, Volume):
+        return replace(image, affine=affine)
+    return replace(image, grid=replace(image.grid, affine=affine))
 
 
 @dataclass(frozen=True, eq=False)
