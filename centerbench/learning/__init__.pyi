@@ -11,7 +11,13 @@ from .preprocessing import (
 )
 from .schedule import SCHEDULES as SCHEDULES, Schedule as Schedule
 from .stopwatch import timed_phase as timed_phase
-from .tiling import TILE_SIZE as TILE_SIZE, Tile as Tile, box_slices as box_slices, tiles as tiles
+from .tiling import (
+    TILE_SIZE as TILE_SIZE,
+    Tile as Tile,
+    box_slices as box_slices,
+    tiles as tiles,
+    within_box as within_box,
+)
 from .voxel_networks import (
     CenterlineNetwork as CenterlineNetwork,
     MaskNetwork as MaskNetwork,

@@ -11,7 +11,7 @@ from centerbench.filters.resampling import resize
 from centerbench.geometry import draw_array, tube_mask, voxel_size_across
 from centerbench.geometry.regions import graph_within
 from centerbench.learning.preprocessing import Preprocessing
-from centerbench.learning.tiling import box_slices, padded
+from centerbench.learning.tiling import box_slices, padded, within_box
 
 _TRIES = 200
 
@@ -85,8 +85,7 @@ class TrainingExample:
         """A cube about `centre`, moved and cut to lie inside the image, then padded to suit the networks."""
         size = np.minimum(side, self.image.shape)
         low = np.clip(centre - size // 2, 0, self.image.shape - size)
-        points = self.line.points
-        line = self.line.select(((points >= low - 0.5) & (points < low + size - 0.5)).all(axis=1))
+        line = self.line.select(within_box(self.line.points, low, low + size))
         return self._changed(
             lambda array: padded(array[box_slices(low, low + size)]), line, line.points - low
         )

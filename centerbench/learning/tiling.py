@@ -44,7 +44,27 @@ class Tile:
 
     def owns(self, points: Array) -> Array:
         """Which of these points, in the tile's own indices, lie in a voxel of the core."""
-        return np.asarray(((points >= self.low - 0.5) & (points < self.high - 0.5)).all(axis=1))
+        return within_box(points, self.low, self.high)
+
+
+def within_box(points: Array, low: Array, high: Array) -> Array:
+    """Tell which points lie in a voxel of a box.
+
+    Parameters
+    ----------
+    points
+        (N, 3) fractional indices.
+    low, high
+        The index of the box's first voxel, and that just past its last.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from centerbench.learning import within_box
+    >>> within_box(np.array([[-0.5, 0, 0], [1.5, 0, 0]]), np.zeros(3), np.full(3, 2)).tolist()
+    [True, False]
+    """
+    return np.asarray(((points >= low - 0.5) & (points < high - 0.5)).all(axis=1))
 
 
 def box_slices(low: Array, high: Array) -> tuple[slice, ...]:

@@ -12,7 +12,9 @@ from centerbench import Array, Grid, Volume
 from centerbench.blocks import Block, BlockVolume
 from centerbench.filters import CONTRAST_REACH, coarsened, local_contrast, resize
 from centerbench.geometry import PointEvidence
-from centerbench.learning import box_slices, layers
+from centerbench.learning import box_slices, layers, within_box
+
+from .._backbone import STRIDE
 
 Image = Volume | BlockVolume
 Finder = Callable[[Array], PointEvidence]
@@ -25,8 +27,6 @@ CORE = 200
 """The longest side of the part of a tile that the network answers for."""
 CONTEXT = 16
 """The voxels that the network sees on each side of a core."""
-STRIDE = 8
-"""Tiles start at multiples of the network's stride, so that the answer does not depend on the tiling."""
 NEAR = 40
 """How far the enlarged image is traced around a vessel that is thinner than a voxel, in its own voxels."""
 STRONG = 3.0
@@ -120,12 +120,8 @@ def _cores_near(start: Array, stop: Array, seeds: Array) -> Iterator[tuple[Array
             yield np.maximum(low, own.min(axis=0) - NEAR - 1), np.minimum(high, own.max(axis=0) + NEAR + 2)
 
 
-def within_box(points: Array, low: Array, high: Array) -> Array:
-    """Which points lie in the voxels from `low` up to, but without, `high`."""
-    return np.asarray(((points >= low - 0.5) & (points < high - 0.5)).all(axis=1))
-
-
 def _aligned(indices: Array) -> Array:
+    """Tiles start at multiples of the network's stride, so that the answer does not depend on the tiling."""
     return indices // STRIDE * STRIDE
 
 

@@ -8,8 +8,9 @@ import numpy as np
 from centerbench import Array, Centerline, Grid, Volume
 from centerbench.blocks import Block, BlockVolume
 from centerbench.filters import measure_radii
+from centerbench.learning import within_box
 
-from .levels import Image, within_box
+from .levels import Image
 
 LEAST_MEASURED = 0.9
 """A vessel of a smaller radius in voxels hardly shows its width, and keeps the network's estimate."""

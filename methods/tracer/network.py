@@ -51,24 +51,24 @@ class TracerNetwork(Network[Centerline]):
 
     def loss(self, batch: Sequence[TrainingExample]) -> Tensor:
         images = self.tensor([patch.image for patch in batch])
-        targets = [AxisTargets.of(patch.line, patch.image.shape, patch.region) for patch in batch]
+        targets = [
+            AxisTargets.of(patch.line, patch.image.shape, patch.region, TAUGHT_VOXELS) for patch in batch
+        ]
         logits, features = self.backbone(images)
         total = dice_cross_entropy(
             self.restrict_to_regions(logits, batch), self.tensor([target.band for target in targets])
         )
         for target, *seen in zip(targets, images, logits, features, strict=True):
-            if not len(chosen := torch.randperm(len(target.voxels))[:TAUGHT_VOXELS].numpy()):
+            if not len(target.voxels):
                 continue
-            offsets, directions, radii = self._describe(*seen, voxels=target.voxels[chosen])
+            offsets, directions, radii = self._describe(*seen, voxels=target.voxels)
             terms = {
-                "offset": functional.smooth_l1_loss(offsets, self.tensor(target.offsets[chosen]), beta=0.1),
-                "direction": (directions - self.tensor(target.directions[chosen])).abs().mean(),
+                "offset": functional.smooth_l1_loss(offsets, self.tensor(target.offsets), beta=0.1),
+                "direction": (directions - self.tensor(target.directions)).abs().mean(),
             }
             if target.radii is not None:
                 self.knows_radii.fill_(True)
-                terms["radius"] = (
-                    (radii.log() - self.tensor(target.radii[chosen].clip(0.2)).log()).abs().mean()
-                )
+                terms["radius"] = (radii.log() - self.tensor(target.radii.clip(0.2)).log()).abs().mean()
             total = total + sum(WEIGHTS[name] * term for name, term in terms.items()) / len(batch)
         return total
 

@@ -9,7 +9,7 @@ from scipy.spatial import KDTree
 from skimage import transform
 
 from centerbench import Centerline, Volume
-from centerbench.geometry import SHORTEST_COMPONENT, component_lengths
+from centerbench.geometry import SHORTEST_COMPONENT, component_lengths, voxel_size_across
 from centerbench.learning import is_ct, sample_voxels
 
 MOST_ANISOTROPY = 3.0
@@ -42,12 +42,7 @@ def _with_true_radii(trace: Trace, image: Volume) -> Centerline:
     line = trace(image)
     if line.radii is None:
         return line
-    steps = np.linalg.norm(np.diff(image.grid.to_index(line.points)[line.edges], axis=1)[:, 0], axis=1)
-    indices, world = (
-        np.bincount(line.edges.ravel(), np.repeat(lengths, 2)).clip(1e-12)
-        for lengths in (steps, line.edge_lengths)
-    )
-    squeeze = image.grid.voxel_volume / image.spacing.min() ** 2 * indices / world
+    squeeze = (voxel_size_across(line, image.grid) / image.spacing.min()) ** 2
     return replace(line, radii=line.radii * squeeze**FLATTENING)
 
 
